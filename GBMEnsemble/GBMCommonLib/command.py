@@ -1,0 +1,41 @@
+"""What both command lines do around a command: progress, and failures as one sentence."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from GBMCommonLib.errors import InputError
+
+_CLEAR_LINE = "\r" + " " * 78 + "\r"
+_EXTRAS = {"torch": "training", "sklearn": "training", "onnx": "training", "distributed": "cluster"}
+
+
+def terminal_progress(fraction: float, step: str) -> None:
+    """Draw a progress bar if a person is watching."""
+    if sys.stderr.isatty():
+        bar = f"[{'#' * round(20 * fraction):<20}] {step}"[:78]
+        sys.stderr.write(_CLEAR_LINE + (bar if fraction < 1 else ""))
+        sys.stderr.flush()
+
+
+def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
+    """Call the `run` default of the chosen subcommand with the parsed arguments, and return the exit status."""
+    arguments = parser.parse_args(argv)
+    status = 1
+    try:
+        arguments.run(arguments)
+    except InputError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"Cannot use {error.filename or 'a file'} ({error.strerror or error}); check the path and the disk."
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        message = f"This command needs {error.name}; install GBMVolumetry with its [{_EXTRAS[error.name]}] extra."
+    except KeyboardInterrupt:
+        message, status = "Interrupted.", 130
+    else:
+        return 0
+    terminal_progress(1, "")
+    sys.stderr.write(f"{parser.prog}: {message}\n")
+    return status

@@ -1,0 +1,1 @@
+"""Volumes, their files, their preparation and their measures."""

@@ -1,0 +1,1 @@
+"""The bridge to Slicer: nodes, background tasks and first-use installation."""

@@ -1,0 +1,1 @@
+"""What training and evaluating the models of both modules have in common."""

@@ -1,0 +1,1 @@
+"""GBMEnsemble's logic and panel."""

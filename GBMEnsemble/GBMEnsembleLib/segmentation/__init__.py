@@ -1,0 +1,1 @@
+"""Seeds, the ensemble's members and their combination."""

@@ -1,0 +1,1 @@
+"""From a patient's visits to compartments, trends, disagreement and response (Meier 2016)."""

@@ -1,0 +1,1 @@
+"""A study over time: volumes, trends, disagreement and response."""

@@ -1,0 +1,1 @@
+"""GBMLongitudinal's logic and panel."""
