@@ -1,0 +1,103 @@
+"""The training loop, built to learn much from few steps."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from GBMCommonLib.progress import Progress, silent
+from GBMCommonLib.training.unet import UNet
+
+DrawBatch = Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
+"""Makes fresh inputs and targets, each (batch, channels, d, h, w)."""
+
+Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+
+_KERNEL_RATE = 6e-3
+_OTHER_RATE = 2e-3
+_WEIGHT_DECAY = 0.03
+_MOMENTUM = 0.95
+_CHECKPOINT_STEPS = 100
+
+
+class Fitting:
+    """One network's training, which resumes from `checkpoint` if that exists.
+
+    Inner kernels take orthogonalized momentum steps (the Muon rule); the stem, the head and the biases take Adam's.
+    What it exports is a running mean of the weights.
+    """
+
+    def __init__(self, network: UNet, loss: Loss, *, steps: int, checkpoint: Path) -> None:
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._network = network.to(self._device, memory_format=torch.channels_last_3d)
+        self._loss, self._steps, self._checkpoint = loss, steps, checkpoint
+        outer = ("stem", "offsets", "gains")
+        named = list(network.named_parameters())
+        self._kernels = [weight for name, weight in named if weight.ndim > 1 and not name.startswith(outer)]
+        self._velocities = [torch.zeros_like(kernel) for kernel in self._kernels]
+        others = [weight for name, weight in named if weight.ndim == 1 or name.startswith(outer)]
+        self._adam = torch.optim.Adam(others, betas=(0.9, 0.99))
+        self._average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / max(steps / 40, 1)))
+        self.step = 0
+        if checkpoint.exists():
+            state = torch.load(checkpoint, map_location=self._device)
+            self.step, self._velocities = state["step"], state["velocities"]
+            for name, part in self._parts().items():
+                part.load_state_dict(state[name])
+
+    def export(self, path: Path, metadata: dict[str, str] | None = None) -> None:
+        """Write the averaged network as ONNX."""
+        self._average.module.cpu().export(path, metadata)
+        self._average.to(self._device)
+
+    def run(self, draw: DrawBatch, *, until: int | None = None, progress: Progress = silent) -> None:
+        """Train up to step `until`, or to the end. A later call may draw from other cases."""
+        torch.set_flush_denormal(True)
+        end = self._steps if until is None else until
+        losses = []
+        while self.step < end:
+            losses.append(self._take_step(*draw(np.random.default_rng(self.step))))
+            self.step += 1
+            if self.step % _CHECKPOINT_STEPS == 0 or self.step == end:
+                self._save()
+                progress(self.step / self._steps, f"Step {self.step} of {self._steps}, loss {np.mean(losses):.3f}")
+                losses.clear()
+
+    def _take_step(self, inputs: np.ndarray, targets: np.ndarray) -> float:
+        batch, truth = (
+            torch.from_numpy(array).to(self._device, torch.float32, memory_format=torch.channels_last_3d)
+            for array in (inputs, targets)
+        )
+        self._network.zero_grad()
+        loss = self._loss(self._network(batch), truth)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, error_if_nonfinite=True)
+        # A short warm-up, a plateau, then a straight line down over the last 70 %.
+        pace = min((self.step + 1) / 50, 1, (1 - self.step / self._steps) / 0.7)
+        self._adam.param_groups[0]["lr"] = pace * _OTHER_RATE
+        self._adam.step()
+        with torch.no_grad():
+            for kernel, velocity in zip(self._kernels, self._velocities, strict=True):
+                velocity.lerp_(kernel.grad, 1 - _MOMENTUM)
+                direction = _orthogonalized(kernel.grad.lerp(velocity, _MOMENTUM).flatten(1))
+                kernel -= pace * _KERNEL_RATE * (direction.reshape(kernel.shape) + _WEIGHT_DECAY * kernel)
+        self._average.update_parameters(self._network)
+        return loss.item()
+
+    def _parts(self) -> dict[str, torch.nn.Module | torch.optim.Optimizer]:
+        return {"network": self._network, "average": self._average, "adam": self._adam}
+
+    def _save(self) -> None:
+        state = {name: part.state_dict() for name, part in self._parts().items()}
+        partial = self._checkpoint.with_suffix(".partial")
+        torch.save({**state, "step": self.step, "velocities": self._velocities}, partial)
+        partial.replace(self._checkpoint)
+
+
+def _orthogonalized(matrix: torch.Tensor) -> torch.Tensor:
+    """The matrix with its singular values evened out to about 1."""
+    values, vectors = torch.linalg.eigh((matrix @ matrix.T).double())
+    gains = (values.clamp(min=0) + 1e-5 * values[-1] + 1e-30).rsqrt()
+    return ((vectors * gains) @ vectors.T).float() @ matrix

@@ -1,0 +1,79 @@
+"""The small 3D U-Net behind both modules."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import onnx
+import torch
+from torch import nn
+from torch.nn import functional
+
+from GBMCommonLib.imaging.subvoxels import SUBVOXELS
+
+
+class UNet(nn.Module):
+    """Maps folded images (see `subvoxels.fold`), then any further channels, to folded logits for each class.
+
+    Each logit is an offset plus a gain times the sub-voxel's own intensity, both predicted: the coarse layers choose a
+    local threshold, and the image draws the fine edge. There is no normalization layer, so the result does not depend
+    on the batch or on the size of the window. Each side must be a multiple of 2 ** (len(widths) - 1).
+    """
+
+    def __init__(self, *, images: int, extra_channels: int, classes: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.images, self.classes = images, classes
+        self.channels = SUBVOXELS * images + extra_channels
+        self.stem = nn.Conv3d(self.channels, widths[0], 1)
+        self.encoders = nn.ModuleList(_stage(width, 2 if level else 1) for level, width in enumerate(widths))
+        self.downs = nn.ModuleList(nn.Conv3d(fine, coarse, 2, stride=2) for fine, coarse in pairwise(widths))
+        self.ups = nn.ModuleList(nn.Conv3d(coarse, fine, 1) for fine, coarse in pairwise(widths))
+        self.decoders = nn.ModuleList(_stage(width, 1) for width in widths[:-1])
+        self.offsets = nn.Conv3d(widths[0], SUBVOXELS * classes, 1)
+        self.gains = nn.Conv3d(widths[0], classes * images, 1)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        features = self.encoders[0](self.stem(inputs))
+        skips = []
+        for down, encoder in zip(self.downs, self.encoders[1:], strict=True):
+            skips.append(features)
+            features = encoder(down(features))
+        for up, decoder in zip(self.ups[::-1], self.decoders[::-1], strict=True):
+            features = decoder(skips.pop() + functional.interpolate(up(features), scale_factor=2.0))
+        gains = self.gains(features).split(1, dim=1)
+        images = inputs[:, : SUBVOXELS * self.images].split(SUBVOXELS, dim=1)
+        edges = [
+            sum(gains[label * self.images + number] * image for number, image in enumerate(images))
+            for label in range(self.classes)
+        ]
+        return self.offsets(features) + torch.cat(edges, dim=1)
+
+    def export(self, path: Path, metadata: Mapping[str, str] | None = None) -> None:
+        """Write the network as ONNX, for windows of any valid size."""
+        sides = {2: "depth", 3: "height", 4: "width"}
+        torch.onnx.export(
+            self,
+            (torch.zeros(1, self.channels, 16, 16, 16),),
+            str(path),
+            input_names=["inputs"],
+            output_names=["logits"],
+            dynamic_axes={"inputs": sides, "logits": sides},
+            opset_version=17,
+            dynamo=False,
+        )
+        model = onnx.load(path)
+        onnx.helper.set_model_props(model, dict(metadata or {}))
+        onnx.save(model, path)
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.convolution = nn.Conv3d(width, width, 3, padding=1)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return functional.leaky_relu(features + self.convolution(features), 0.1)
+
+
+def _stage(width: int, convolutions: int) -> nn.Sequential:
+    return nn.Sequential(*(_Residual(width) for _ in range(convolutions)))
