@@ -7,7 +7,7 @@ from GBMCommonLib.imaging.itk import from_itk, to_itk
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Volume, bounding_box
 
-_SPACING_MM = 5.0
+_SPACING_MM = 10.0
 _ITERATIONS = [20, 20]
 
 
@@ -19,7 +19,7 @@ def log_bias_field(scan: Volume, mask: Volume) -> Volume:
     usable = (mask.array != 0) & (scan.array > 0)
     box = bounding_box(usable)
     grid = (scan.grid.cropped(box) if box else scan.grid).with_spacing(_SPACING_MM)
-    inside = rescale(scan.with_array(usable), grid).array > 0.9
+    inside = rescale(scan.with_array(usable), grid).array > 0.8
     if min(grid.shape) < 4 or inside.sum() < 100:
         return Volume(np.zeros(grid.shape, np.float32), grid)
     coarse = rescale(scan, grid)

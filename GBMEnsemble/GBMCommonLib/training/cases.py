@@ -47,6 +47,8 @@ def find_cases(folder: Path, convention: str | None, table: Path | None = None, 
     The table has a `case` column. Its optional `split` column is matched against `split`, and its optional `labels`
     (a convention) or `enhancing_label` (3 or 4, as in BraTS) column overrides `convention`.
     """
+    if table is None and split is not None:
+        raise InputError(f"The split '{split}' means nothing without a table of cases; give one with --table.")
     if table is None:
         cases = [Case(path, convention) for path in sorted(folder.iterdir()) if path.is_dir()]
     else:
@@ -57,7 +59,7 @@ def find_cases(folder: Path, convention: str | None, table: Path | None = None, 
         cases = [
             Case(folder / row["case"], _convention_of(row) or convention)
             for row in rows
-            if row.get("split", split) == split or split is None
+            if split in (None, row.get("split"))
         ]
     if not cases:
         raise InputError(f"{folder} has no cases to use; give a folder of case folders, each with t1c and seg images.")

@@ -24,13 +24,13 @@ class UNet(nn.Module):
         super().__init__()
         self.images, self.classes = images, classes
         self.channels = SUBVOXELS * images + extra_channels
-        self.stem = nn.Conv3d(self.channels, widths[0], 1)
+        self.stem = _Pointwise(self.channels, widths[0])
         self.encoders = nn.ModuleList(_stage(width, 2 if level else 1) for level, width in enumerate(widths))
         self.downs = nn.ModuleList(nn.Conv3d(fine, coarse, 2, stride=2) for fine, coarse in pairwise(widths))
-        self.ups = nn.ModuleList(nn.Conv3d(coarse, fine, 1) for fine, coarse in pairwise(widths))
+        self.ups = nn.ModuleList(_Pointwise(coarse, fine) for fine, coarse in pairwise(widths))
         self.decoders = nn.ModuleList(_stage(width, 1) for width in widths[:-1])
-        self.offsets = nn.Conv3d(widths[0], SUBVOXELS * classes, 1)
-        self.gains = nn.Conv3d(widths[0], classes * images, 1)
+        self.offsets = _Pointwise(widths[0], SUBVOXELS * classes)
+        self.gains = _Pointwise(widths[0], classes * images)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         features = self.encoders[0](self.stem(inputs))
@@ -64,6 +64,18 @@ class UNet(nn.Module):
         model = onnx.load(path)
         onnx.helper.set_model_props(model, dict(metadata or {}))
         onnx.save(model, path)
+
+
+class _Pointwise(nn.Conv3d):
+    """A 1 x 1 x 1 convolution. On a CPU it trains much faster as a matrix product, but exports better as it is."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 1)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        if not self.training:
+            return super().forward(features)
+        return functional.linear(features.movedim(1, -1), self.weight.flatten(1), self.bias).movedim(-1, 1)
 
 
 class _Residual(nn.Module):
