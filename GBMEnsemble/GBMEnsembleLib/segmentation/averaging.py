@@ -1,0 +1,39 @@
+"""Turning the members' confidence maps into one map and one threshold."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from scipy.special import logit
+
+from GBMCommonLib.imaging.model import load_model
+from GBMEnsembleLib.segmentation.methods import MEMBERS
+
+
+def otsu_threshold(confidence: np.ndarray) -> float:
+    otsu = sitk.OtsuThresholdImageFilter()
+    otsu.SetNumberOfHistogramBins(256)
+    otsu.Execute(sitk.GetImageFromArray(confidence))
+    return otsu.GetThreshold()
+
+
+def evidence(members: Mapping[str, np.ndarray]) -> np.ndarray:
+    """What the weights multiply: a row for each voxel, and a column for each member that is zero at 0.5.
+
+    Only the network's confidence is a probability, so only that is taken as log-odds.
+    """
+    columns = [
+        logit(np.clip(members[name], 1e-4, 1 - 1e-4)) if name == "network" else 2 * members[name] - 1
+        for name in MEMBERS
+    ]
+    return np.stack([column.ravel() for column in columns], axis=1)
+
+
+def weighted_confidence(members: Mapping[str, np.ndarray], models: Path) -> np.ndarray:
+    return load_model(models / "weights.onnx")(evidence(members)).reshape(members["network"].shape)
+
+
+def disagreement(members: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Twice the members' standard deviation: 0 where they agree, 1 where half are sure of each answer."""
+    return 2 * np.std(list(members.values()), axis=0)

@@ -1,0 +1,80 @@
+"""The seeded network, in a window that grows until it holds the tumor."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from GBMCommonLib.imaging.measures import label_lesions
+from GBMCommonLib.imaging.model import load_model
+from GBMCommonLib.imaging.subvoxels import unfold
+from GBMCommonLib.imaging.volume import Volume
+from GBMEnsembleLib.segmentation.network_inputs import WINDOW_MULTIPLE, network_inputs
+from GBMEnsembleLib.segmentation.region import Region
+
+# The window is sized like those of training: the tumor and a little around it.
+_MARGIN_MM = 16
+_BLIND_MARGIN_MM = 30
+_END_SLICE_MARGIN_MM = 4
+_SMALLEST_SIDE_MM = 48
+_CLEARANCE_MM = 3
+_GROWTH_MM = 20
+_SMALLEST_LESION_TO_FOLLOW_MM3 = 100
+
+
+def confidence(region: Region) -> Volume:
+    """The confidence in a 1 mm window around the marks, which may reach beyond the region and the scan."""
+    working = region.scan.working_grid
+    marks = region.marks.on(working)
+    margin = np.where(np.ptp(marks.tumor, axis=0) > 10, _MARGIN_MM, _BLIND_MARGIN_MM)
+    bounds = np.array([np.zeros(3), np.array(working.shape) - 1])
+    reach = np.array([marks.tumor.min(axis=0) - margin, marks.tumor.max(axis=0) + margin])
+    for side, (limit, outward) in enumerate(zip(marks.limits, (-1, 1), strict=True)):
+        if np.isfinite(limit):
+            reach[side, marks.axis] = bounds[side, marks.axis] = limit + outward * _END_SLICE_MARGIN_MM
+
+    while True:
+        reach = np.clip(reach, *bounds)
+        sides = np.maximum(np.ceil((reach[1] - reach[0]) / WINDOW_MULTIPLE) * WINDOW_MULTIPLE, _SMALLEST_SIDE_MM)
+        start = np.floor(reach.mean(axis=0) - sides / 2 + 1)
+        window = working.regridded(start, 1, tuple(sides))
+        result = _predict(Region(region.scan, marks.on(window), region.models))
+        faces = np.array([start, start + sides - 1])
+        cut = _faces_touched(result.array * marks.on(window).between_end_slices())
+        cut &= [faces[0] > bounds[0] + 1, faces[1] < bounds[1] - 1]
+        if not cut.any():
+            return result
+        reach = np.where(cut, [faces[0] - _GROWTH_MM, faces[1] + _GROWTH_MM], reach)
+
+
+def second_look(region: Region, first: Volume) -> Volume:
+    """The mean of the first answer and the answer for the mirrored head, whose errors differ."""
+    window = region.marks.on(first.grid)
+    return first.with_array(
+        (first.array + _predict(Region(region.scan, window, region.models), mirrored=True).array) / 2
+    )
+
+
+def _predict(window: Region, *, mirrored: bool = False) -> Volume:
+    image, marks = window.scan.standardized(window.grid), window.marks
+    if mirrored:
+        last = np.array(image.shape) - 1
+        low, high = last[marks.axis] - marks.limits[1], last[marks.axis] - marks.limits[0]
+        marks = replace(marks, tumor=last - marks.tumor, background=last - marks.background, limits=(low, high))
+    inputs = network_inputs(np.flip(image) if mirrored else image, marks)
+    logits = unfold(load_model(window.models / "network.onnx")(inputs[None])[0])[0]
+    return Volume(expit(np.flip(logits) if mirrored else logits), window.grid)
+
+
+def _faces_touched(confidence: np.ndarray) -> np.ndarray:
+    """For the near and the far face on each axis, whether a lesion comes up to it."""
+    tumor, touched = confidence > 0.5, np.zeros((2, 3), bool)
+    if np.count_nonzero(tumor) == np.count_nonzero(tumor[(slice(_CLEARANCE_MM, -_CLEARANCE_MM),) * 3]):
+        return touched
+    lesions = label_lesions(tumor)[0]
+    followed = np.bincount(lesions.ravel()) >= _SMALLEST_LESION_TO_FOLLOW_MM3
+    followed[0] = False
+    for axis in range(3):
+        slices = np.moveaxis(lesions, axis, 0)
+        touched[:, axis] = followed[slices[:_CLEARANCE_MM]].any(), followed[slices[-_CLEARANCE_MM:]].any()
+    return touched

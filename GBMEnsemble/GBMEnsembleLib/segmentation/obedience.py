@@ -1,0 +1,29 @@
+"""Making a confidence map agree with the seeds where the network has not."""
+
+import numpy as np
+
+from GBMCommonLib.imaging.measures import label_lesions
+from GBMCommonLib.imaging.volume import clipped_box
+from GBMEnsembleLib.segmentation.marks import Marks
+
+_BRUSH_SIGMA_MM = 2.0
+
+
+def obey(confidence: np.ndarray, marks: Marks) -> np.ndarray:
+    """Drop lesions that the user clicked away, and paint a small dab at each seed that is still on the wrong side."""
+    confidence = confidence.copy()
+    tumor, background = marks.voxels(marks.tumor), marks.voxels(marks.background)
+    if (confidence[background] > 0.5).any():
+        lesions = label_lesions(confidence > 0.5)[0]
+        confidence[np.isin(lesions, np.setdiff1d(lesions[background], [0, *lesions[tumor]]))] = 0
+    for voxels, wanted in ((background, 0), (tumor, 1)):
+        for voxel in np.transpose(voxels)[(confidence[voxels] > 0.5) != wanted]:
+            _dab(confidence, voxel, marks.grid.spacing_mm, wanted)
+    return confidence
+
+
+def _dab(confidence: np.ndarray, voxel: np.ndarray, spacing_mm: np.ndarray, wanted: float) -> None:
+    sigma = _BRUSH_SIGMA_MM / spacing_mm
+    box = clipped_box(voxel - 3 * sigma, voxel + 3 * sigma, confidence.shape)
+    squared = sum(((axis - at) / width) ** 2 for axis, at, width in zip(np.ogrid[box], voxel, sigma, strict=True))
+    confidence[box] += np.exp(-squared / 2) * (wanted - confidence[box])

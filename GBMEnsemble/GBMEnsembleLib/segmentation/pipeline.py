@@ -1,0 +1,125 @@
+"""From a scan and seeds to an outline, by any method."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.model import load_model
+from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.volume import Volume, bounding_box, clipped_box
+from GBMCommonLib.progress import Progress, portion, silent
+from GBMEnsembleLib.segmentation import averaging, fuzzy, growcut, network, svm
+from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, METHODS, MODEL_FILES, MODELS, PAPER_MEMBERS
+from GBMEnsembleLib.segmentation.obedience import obey
+from GBMEnsembleLib.segmentation.outline import OBEDIENT_METHODS, Outline
+from GBMEnsembleLib.segmentation.prepared import PreparedScan
+from GBMEnsembleLib.segmentation.region import Member, Region
+from GBMEnsembleLib.segmentation.seeds import Seeds
+
+_MEMBERS: dict[str, Member] = {
+    "fuzzy": fuzzy.confidence,
+    "growcut": growcut.confidence,
+    "svm": svm.confidence,
+    "network": network.confidence,
+}
+_COARSE_SPACING_MM = 2.0
+_FAINT_CONFIDENCE = 0.1
+_SURROUND_MM = 5
+
+
+def segment(
+    scan: PreparedScan, seeds: Seeds, method: str = DEFAULT_METHOD, progress: Progress = silent, models: Path = MODELS
+) -> Outline:
+    """Outline the enhancing tumor. `models` is the folder of the shipped models or of retrained ones."""
+    if method not in METHODS:
+        raise InputError(f"'{method}' is not a method; choose one of {', '.join(METHODS)}.")
+    versions = {name: load_model(models / name).version for name in MODEL_FILES.get(method, ())}
+    started = time.perf_counter()
+    members, region = member_maps(scan, seeds, method, portion(progress, 0, 0.95), models)
+
+    progress(0.95, "Drawing the outline")
+    if method == "ensemble":
+        confidence = averaging.weighted_confidence(members, models)
+    else:
+        confidence = np.mean(list(members.values()), axis=0)
+    threshold = averaging.otsu_threshold(confidence) if method in ("cma", "fuzzy", "svm") else 0.5
+    warnings = tuple(_warnings(confidence > threshold, region, method))
+    if method in OBEDIENT_METHODS:
+        confidence = obey(confidence, region.marks) * region.marks.between_end_slices()
+
+    def as_scanned(array: np.ndarray) -> Volume:
+        return Volume(np.clip(array, 0, 1), region.grid).reoriented(scan.original.grid)
+
+    maps = {name: as_scanned(array) for name, array in members.items()}
+    outline = Outline(method, scan.original.grid, seeds, as_scanned(confidence), threshold, maps, 0, warnings, versions)
+    _ = outline.labels
+    # The time is known only once the labels are, and a copy made with `replace` would compute them again.
+    object.__setattr__(outline, "seconds", time.perf_counter() - started)
+    progress(1, "Done")
+    return outline
+
+
+def member_maps(
+    scan: PreparedScan, seeds: Seeds, method: str, progress: Progress = silent, models: Path = MODELS
+) -> tuple[dict[str, np.ndarray], Region]:
+    """The confidence maps of a method's members, and the block of the scan's own voxels on which they lie."""
+    marks = Marks.of(seeds, scan.scan.grid)
+    progress(0, "Finding the brain")
+    if not scan.holds(marks.tumor):
+        scan = scan.with_skull
+    if not scan.inside(clipped_box(marks.tumor.min(0), marks.tumor.max(0), marks.grid.shape)).any():
+        raise InputError(f"{seeds.name} has its tumor seeds where the scan is blank; place them on this scan's tumor.")
+
+    maps: dict[str, Volume] = {}
+    if method in OBEDIENT_METHODS:
+        progress(0.2, METHODS["network"])
+        region = Region(scan, marks, models)
+        maps["network"] = network.confidence(region)
+        if method == "ensemble":
+            maps["network"] = network.second_look(region, maps["network"])
+        region = _around(maps["network"], region)
+    else:
+        region = paper_region(scan, marks, models)
+
+    names = PAPER_MEMBERS if method in ("ensemble", "cma") else {method} - set(maps)
+    for number, name in enumerate(names):
+        progress(0.4 + 0.6 * number / len(names), METHODS[name])
+        maps[name] = _MEMBERS[name](region)
+
+    corners = marks.grid.to_index(region.grid.corners_lps_mm[[0, -1]])
+    box = clipped_box(*corners, marks.grid.shape)
+    block = replace(region, marks=marks.on(marks.grid.cropped(box)))
+    allowed = scan.inside(box) & block.marks.between_end_slices()
+    return {name: rescale(volume, block.grid).array * allowed for name, volume in maps.items()}, block
+
+
+def paper_region(scan: PreparedScan, marks: Marks, models: Path) -> Region:
+    """Huo's volume of interest at 1 mm, which is about the resolution of his scans."""
+    box = marks.on(scan.working_grid).volume_of_interest()
+    return Region(scan, marks.on(scan.working_grid.cropped(box)), models)
+
+
+def _around(first_answer: Volume, region: Region) -> Region:
+    """A coarse region for the slow members, around the seeds and all that the network suspects."""
+    marks = region.marks.on(first_answer.grid)
+    suspect = (first_answer.array > _FAINT_CONFIDENCE) & marks.between_end_slices()
+    suspect[marks.voxels(marks.tumor)] = True
+    box = bounding_box(suspect, _SURROUND_MM)
+    assert box is not None
+    grid = first_answer.grid.cropped(box).with_spacing(_COARSE_SPACING_MM)
+    return replace(region, marks=marks.on(grid), correct_bias=False, encloses_tumor=True)
+
+
+def _warnings(tumor: np.ndarray, region: Region, method: str) -> Iterator[str]:
+    if region.scan.skull_remains:
+        yield "The brain could not be separated from the skull around these seeds; check that no scalp is outlined."
+    if not tumor[region.marks.voxels(region.marks.tumor)].any():
+        yield "No enhancing tumor was recognized at any tumor seed; check that they lie in the enhancement."
+    open_axes = {0, 1, 2} - ({region.marks.axis} if region.marks.has_end_slices else set())
+    if method not in OBEDIENT_METHODS and any(tumor.take([0, -1], axis).any() for axis in open_axes):
+        yield "The outline reaches the edge of the volume of interest, so it leaks or is cut off; add seeds there."

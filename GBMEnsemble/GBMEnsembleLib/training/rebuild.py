@@ -1,0 +1,86 @@
+"""Rebuilding the seeded models from labeled cases."""
+
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from GBMCommonLib.errors import InputError
+from GBMCommonLib.progress import Progress, portion
+from GBMCommonLib.training.cases import Case
+from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.pipeline import paper_region
+from GBMEnsembleLib.training.labeled import LabeledScan
+from GBMEnsembleLib.training.network import fit_network
+from GBMEnsembleLib.training.reader import protocol_marks
+from GBMEnsembleLib.training.samples import Subject
+from GBMEnsembleLib.training.svm import draw_examples, fit_svm
+from GBMEnsembleLib.training.weights import fit_weights, read_out_of_fold
+
+FOLD_FOLDER = "out-of-fold"
+
+_HELD_OUT = slice(3, None, 4)
+
+
+def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps: int, progress: Progress) -> None:
+    """Write those of the `svm`, `network` and `weights` models that are named.
+
+    The first two are also fitted without every fourth case, into a subfolder; the weights are learned from what those
+    copies make of the cases that they have not seen.
+    """
+    if not cases[_HELD_OUT]:
+        raise InputError(f"Training needs at least four cases, and has {len(cases)}; add more.")
+    fold = folder / FOLD_FOLDER
+    fold.mkdir(parents=True, exist_ok=True)
+    _claim(fold, cases)
+    if "svm" in models:
+        _rebuild_svm(cases, folder, portion(progress, 0, 0.05))
+    if "network" in models:
+        progress(0.05, "Reading the cases")
+        subjects = [Subject.of(case.scan, case.tumor) for case in map(LabeledScan.of, cases)]
+        fit_network(
+            _without_fold(subjects),
+            subjects[_HELD_OUT],
+            steps=steps,
+            fold_model=fold / "network.onnx",
+            final_model=folder / "network.onnx",
+            progress=portion(progress, 0.05, 0.95),
+        )
+    if "weights" in models:
+        _rebuild_weights(cases[_HELD_OUT], folder, portion(progress, 0.95, 1))
+    progress(1, "Done")
+
+
+def _claim(fold: Path, cases: Sequence[Case]) -> None:
+    """Record the cases, so that a run never resumes from a checkpoint made with others."""
+    record, names = fold / "cases.json", json.dumps([case.name for case in cases])
+    if record.exists() and record.read_text(encoding="utf-8") != names:
+        raise InputError(f"{fold.parent} holds a training run on other cases; choose an empty folder.")
+    record.write_text(names, encoding="utf-8")
+
+
+def _without_fold(items: list) -> list:
+    kept = items.copy()
+    del kept[_HELD_OUT]
+    return kept
+
+
+def _rebuild_svm(cases: Sequence[Case], folder: Path, progress: Progress) -> None:
+    examples = []
+    for number, case in enumerate(map(LabeledScan.of, cases)):
+        progress(number / len(cases), "Sampling voxels for the support vector machine")
+        region = paper_region(case.scan, protocol_marks(case.rng, case.tumor), folder)
+        examples.append(draw_examples(case.rng, region, case.tumor))
+    fit_svm(_without_fold(examples), folder / FOLD_FOLDER / "svm.onnx")
+    fit_svm(examples, folder / "svm.onnx")
+
+
+def _rebuild_weights(cases: Sequence[Case], folder: Path, progress: Progress) -> None:
+    readings = []
+    for number, case in enumerate(map(LabeledScan.of, cases)):
+        progress(number / len(cases), "Weighing the members")
+        readers = [protocol_marks(case.rng, case.tumor) for _ in range(2)]
+        readers.append(Marks(readers[0].grid, readers[0].tumor[:1], readers[0].background[:0]))  # One click.
+        readings += [
+            read_out_of_fold(case.rng, case.scan, marks.seeds(), case.tumor, folder / FOLD_FOLDER) for marks in readers
+        ]
+    fit_weights(readings, folder / "weights.onnx")

@@ -1,0 +1,134 @@
+"""Fresh training samples for the seeded network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.subvoxels import fold
+from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
+from GBMCommonLib.training.augmentation import cut_window, random_pose, sharpened, smooth_field, thick_slices
+from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN, WINDOW_MULTIPLE, network_inputs
+from GBMEnsembleLib.segmentation.prepared import PreparedScan
+from GBMEnsembleLib.training.reader import untidy_marks
+
+_CONTEXT_MM = 55
+_WINDOW_SIDES_MM = (48, 96)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One case around its tumor at 1 mm: the standardized scan, the tumor, and the distance outside the brain."""
+
+    stack: np.ndarray
+    tumor_voxels: np.ndarray
+    black_level: float
+
+    @classmethod
+    def of(cls, scan: PreparedScan, tumor: Volume) -> "Subject":
+        box = bounding_box(tumor.array, _CONTEXT_MM / tumor.grid.spacing_mm)
+        assert box is not None
+        grid = tumor.grid.cropped(box).with_spacing(1.0)
+        coarse = rescale(Volume(scan.inside(box), tumor.grid.cropped(box)), grid.with_spacing(2.0))
+        outside_mm = coarse.with_array(ndimage.distance_transform_edt(coarse.array < 0.5, 2.0))
+        stack = np.stack([scan.standardized(grid), rescale(tumor, grid).array, rescale(outside_mm, grid).array])
+        voxels = np.argwhere(stack[1] >= 0.5)
+        return cls(stack, voxels[:: len(voxels) // 2000 + 1], min(scan.standardized_black, -1))
+
+
+class Sampler:
+    """Draws batches of two windows, each with its own pose, scanner and reader."""
+
+    def __init__(self, subjects: Sequence[Subject]) -> None:
+        self._subjects = sorted(subjects, key=lambda subject: np.ptp(subject.tumor_voxels, axis=0).prod())
+
+    def __call__(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        # Tumors of like size share a batch, since they must share its window's shape.
+        first = int(rng.integers(len(self._subjects)))
+        second = first + int(rng.integers(-8, 9))
+        pair = [self._subjects[first], self._subjects[second if 0 <= second < len(self._subjects) else first]]
+        poses = [_pose(rng) for _ in pair]
+        extents = [np.ptp(s.tumor_voxels @ np.linalg.inv(pose).T, axis=0) for s, pose in zip(pair, poses, strict=True)]
+        sides = np.clip(np.mean(extents, axis=0) + rng.uniform([0, 6, 6], [24, 40, 40]), *_WINDOW_SIDES_MM)
+        shape = tuple(int(side) for side in np.rint(sides / WINDOW_MULTIPLE) * WINDOW_MULTIPLE)
+        slice_axis = int(rng.choice(3, p=[0.84, 0.08, 0.08]))
+        samples = [_sample(rng, subject, pose, shape, slice_axis) for subject, pose in zip(pair, poses, strict=True)]
+        inputs, targets = zip(*samples, strict=True)
+        return np.stack(inputs), np.stack(targets)
+
+
+def _pose(rng: np.random.Generator) -> np.ndarray:
+    pose = random_pose(rng, max_degrees=180 if rng.random() < 0.3 else 25, scales=(0.85, 1.35))
+    return pose * rng.choice([-1, 1], 3)
+
+
+def _sample(
+    rng: np.random.Generator, subject: Subject, pose: np.ndarray, shape: tuple[int, ...], slice_axis: int
+) -> tuple[np.ndarray, np.ndarray]:
+    with_skull = rng.random() < 0.25
+    middle = (subject.tumor_voxels.min(axis=0) + subject.tumor_voxels.max(axis=0)) / 2
+    center = middle + rng.normal(size=3) * rng.choice([3, 3, 10])
+    window = cut_window(subject.stack[: 2 + with_skull], center, pose, shape)
+    while not (window[1] >= 0.5).any():  # The window fell between two distant lesions.
+        window = cut_window(
+            subject.stack[: 2 + with_skull],
+            rng.choice(subject.tumor_voxels),
+            random_pose(rng, max_degrees=180, scales=(0.9, 1)),
+            shape,
+        )
+    image = _rescanned(rng, window[0], subject.black_level, window[2] if with_skull else None)
+    marks = untidy_marks(rng, Volume(window[1] >= 0.5, Grid.axial(shape)), image)
+
+    order = np.roll(np.arange(3), slice_axis)
+    image, truth = image.transpose(order), window[1].transpose(order)
+    marks = replace(marks, tumor=marks.tumor[:, order], background=marks.background[:, order], axis=slice_axis)
+    # Interpolation has blurred the label; steepening it keeps the network's answers decided.
+    return network_inputs(image, marks), fold(np.clip(3 * truth - 1, 0, 1)[None])
+
+
+def _rescanned(
+    rng: np.random.Generator, image: np.ndarray, black_level: float, outside_mm: np.ndarray | None
+) -> np.ndarray:
+    """The window as another scanner, dose and protocol would show it."""
+    blank = image < 0.9 * OUTSIDE_BRAIN
+    knee = rng.uniform(0.1, 0.6)
+    image = image + np.maximum(image - knee, 0) * float(np.exp(rng.normal(0, 0.3)) - 1)
+    if outside_mm is not None:
+        image, blank = _with_skull(rng, image, outside_mm, black_level)
+    shading = 1 + smooth_field(rng, image.shape, 50) * rng.uniform(0, 0.07)
+    image = ((image - black_level) * shading + black_level + rng.normal(0, 0.06)) * float(np.exp(rng.normal(0, 0.15)))
+    # The pose's interpolation has smoothed the scan, so sharpening is the more likely change.
+    image = sharpened(image, rng.uniform(-0.1, 0.3))
+    if rng.random() < 0.4:
+        image += (rng.random(image.shape, np.float32) - 0.5) * rng.uniform(0, 0.4)
+    image[blank] = OUTSIDE_BRAIN
+    if rng.random() < 0.25:
+        image = thick_slices(rng, image, int(rng.choice(3, p=[0.8, 0.1, 0.1])), rng.uniform(2, 7))
+    return image
+
+
+def _with_skull(
+    rng: np.random.Generator, image: np.ndarray, outside_mm: np.ndarray, black_level: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Wrap the brain in layers, and return the image with the voxels that a loose brain mask would have removed."""
+    dark = max(black_level, OUTSIDE_BRAIN)
+    layers = [  # Thickness in mm, then intensity.
+        (rng.uniform(0.5, 3), rng.uniform(0.7 * dark, 0)),  # Fluid
+        (rng.uniform(0.5, 2), rng.uniform(-1, 1.8)),  # Dura
+        (rng.uniform(1, 3), 0.9 * dark),  # Inner table
+        (rng.uniform(1, 4), rng.uniform(0.7 * dark, 1.5)),  # Marrow
+        (rng.uniform(1, 3), 0.9 * dark),  # Outer table
+        (rng.uniform(1, 6), rng.uniform(-1, 0.5)),  # Muscle
+        (rng.uniform(2, 8), rng.uniform(0.5, 4)),  # Fat
+        (rng.uniform(1, 3), rng.uniform(-1, 0.5)),  # Skin
+        (2, dark),
+    ]
+    thickness, intensity = np.transpose(layers)
+    profile = np.interp(np.arange(0, 40, 0.2), np.cumsum(thickness) - thickness / 2, intensity).astype(np.float32)
+    depth = np.maximum(outside_mm - 1, 0) * (1 + 0.2 * smooth_field(rng, image.shape, 20))
+    head = profile.take((5 * depth).astype(np.int32), mode="clip")
+    head += (head - dark) * 0.15 * smooth_field(rng, image.shape, 5)
+    outside = (outside_mm > 0) & (image < 0.6 * OUTSIDE_BRAIN)
+    return np.where(outside, head, image), outside_mm > rng.choice([rng.uniform(2, 8), 100])

@@ -1,0 +1,47 @@
+"""Learning how far to trust each member."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.training.graphs import save_graph
+from GBMEnsembleLib.segmentation.averaging import evidence
+from GBMEnsembleLib.segmentation.methods import MEMBERS
+from GBMEnsembleLib.segmentation.pipeline import member_maps
+from GBMEnsembleLib.segmentation.prepared import PreparedScan
+from GBMEnsembleLib.segmentation.seeds import Seeds
+
+_VOXELS_PER_READING = 20_000
+_NETWORK_ALONE = np.array([float(name == "network") for name in MEMBERS])
+_SHRINKAGE = 0.01
+
+Reading = tuple[np.ndarray, np.ndarray]
+
+
+def read_out_of_fold(
+    rng: np.random.Generator, scan: PreparedScan, seeds: Seeds, tumor: Volume, models: Path
+) -> Reading:
+    """The members' evidence and the truth at random voxels. `models` must not have been fitted to this case."""
+    maps, block = member_maps(scan, seeds, "ensemble", models=models)
+    truth = tumor.array[tumor.grid.box_of(block.grid)].ravel()
+    chosen = rng.choice(truth.size, _VOXELS_PER_READING)
+    return evidence(maps)[chosen], truth[chosen]
+
+
+def fit_weights(readings: Sequence[Reading], path: Path) -> dict[str, float]:
+    """Logistic regression with no negative weights, drawn toward the network alone. Each reading counts alike."""
+    columns, truth = (np.concatenate(parts) for parts in zip(*readings, strict=True))
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        log_odds, departure = columns @ weights, weights - _NETWORK_ALONE
+        value = np.mean(np.logaddexp(0, log_odds) - truth * log_odds) + _SHRINKAGE * departure @ departure
+        return value, (expit(log_odds) - truth) @ columns / len(truth) + 2 * _SHRINKAGE * departure
+
+    weights = minimize(loss, _NETWORK_ALONE, jac=True, bounds=[(0, None)] * len(MEMBERS)).x
+    steps = [("log_odds", "MatMul", "rows", "weights"), ("confidence", "Sigmoid", "log_odds")]
+    save_graph(path, steps, {"weights": weights[:, None]}, len(MEMBERS))
+    return dict(zip(MEMBERS, weights.tolist(), strict=True))
