@@ -3,20 +3,17 @@
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.itk import from_itk, to_itk
+from GBMCommonLib.imaging.dicom import is_dicom
+from GBMCommonLib.imaging.formats.metaimage import open_metaimage
+from GBMCommonLib.imaging.formats.nifti import holds_grid, open_nifti, write_nifti
+from GBMCommonLib.imaging.formats.nrrd import open_nrrd, write_nrrd
+from GBMCommonLib.imaging.formats.stored import StoredImage
 from GBMCommonLib.imaging.scan import checked_scan
-from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.imaging.volume import Grid, Volume
 
-
-def read_volume(path: Path) -> Volume:
-    """A 3D image with the values and type that it was stored with."""
-    try:
-        return from_itk(sitk.ReadImage(path))
-    except RuntimeError as error:
-        raise InputError(f"{path} is not a readable image; give a NIfTI, NRRD or MetaImage file.") from error
+IMAGE_SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
 
 
 def read_scan(path: Path) -> Volume:
@@ -24,9 +21,51 @@ def read_scan(path: Path) -> Volume:
     return checked_scan(read_volume(path), str(path))
 
 
+def read_volume(path: Path) -> Volume:
+    """A 3D image with the values that it was stored with, from a file or a DICOM folder."""
+    return only_volume(open_image(path), path)
+
+
+def read_grid(path: Path) -> Grid:
+    """An image's grid, from its header alone."""
+    return open_image(path).grid
+
+
+def open_image(path: Path) -> StoredImage:
+    """Read and check the header. The voxels are read on demand."""
+    path = Path(path)
+    try:
+        if is_dicom(path):
+            from GBMCommonLib.imaging.dicom.reading import open_dicom
+
+            return open_dicom(path)
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist; check the path.") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened ({error.strerror}); check the path and its permissions.") from error
+    if not magic:
+        raise InputError(f"{path} is empty; copy or export it again.")
+    if magic == b"NRRD":
+        return open_nrrd(path)
+    return open_metaimage(path) if path.suffix.lower() in (".mha", ".mhd") else open_nifti(path)
+
+
+def only_volume(image: StoredImage, path: Path) -> Volume:
+    """The one volume in an opened file. Which of several is meant is never guessed."""
+    if image.layers > 1:
+        raise InputError(
+            f"{path} is a 4D image of {image.layers} volumes or channels; "
+            "separate them with 'gbm-longitudinal split' and give the one you need."
+        )
+    return Volume(image.read()[0], image.grid)
+
+
 def write_volume(volume: Volume, folder: Path, stem: str) -> Path:
     """Write STEM.nii.gz, or STEM.nrrd where NIfTI cannot hold the grid, and return the file."""
-    axes = volume.grid.affine[:3, :3] / volume.grid.spacing_mm
-    path = folder / (stem + (".nii.gz" if np.allclose(axes.T @ axes, np.eye(3), atol=1e-4) else ".nrrd"))
-    sitk.WriteImage(to_itk(volume), path, useCompression=True, compressionLevel=1)
+    stored_type = {"bool": np.uint8, "float16": np.float32}.get(volume.array.dtype.name, volume.array.dtype)
+    suffix, write = (".nii.gz", write_nifti) if holds_grid(volume.grid) else (".nrrd", write_nrrd)
+    path = folder / (stem + suffix)
+    write(volume.with_array(volume.array.astype(stored_type, copy=False)), path)
     return path

@@ -1,0 +1,116 @@
+"""Which series of a study is the T1, the T1c, the T2 and the FLAIR."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.dicom.catalog import Series
+from GBMCommonLib.imaging.dicom.studies import Study
+from GBMCommonLib.imaging.dicom.weighting import Evidence, named_contrast, weighting_of
+from GBMCommonLib.imaging.scan import MIN_SLICES
+
+SEQUENCE_TITLES = {"t1c": "T1c", "t1": "T1", "t2": "T2", "flair": "FLAIR"}
+_EITHER_T1 = "t1 or t1c"
+_CLEARLY_FINER = 0.67
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Series are given by their keys in `Study.series`.
+
+    `chosen` has a series for each settled sequence, `questions` the candidates for each sequence that the user must
+    settle, and `reasons` a remark on every series.
+    """
+
+    chosen: dict[str, str]
+    questions: dict[str, list[str]]
+    reasons: dict[str, str]
+
+
+def propose(study: Study, overrides: Mapping[str, str | None] | None = None) -> Proposal:
+    """Choose where the headers leave no doubt. `overrides` gives the user's series for a sequence, or None for none."""
+    overrides = overrides or {}
+    chosen = {sequence: key for sequence, key in overrides.items() if key is not None}
+    _check_overrides(study, chosen)
+    kinds = _kinds(study)
+    reasons = {key: kind.reason for key, kind in kinds.items()} | dict.fromkeys(chosen.values(), "your choice")
+    questions = {}
+    for sequence in SEQUENCE_TITLES:
+        if sequence in overrides:
+            continue
+        free = {key: kind.value for key, kind in kinds.items() if key not in chosen.values()}
+        sure = [key for key, value in free.items() if value == sequence]
+        unsure = [key for key, value in free.items() if value == _EITHER_T1 and sequence in ("t1", "t1c")]
+        # Once the T1c is known, a T1 that shows no sign of contrast is taken to be without it.
+        if sequence == "t1" and "t1c" not in questions and not sure:
+            sure = [key for key in unsure if not study.series[key].acquisition.has_contrast_agent]
+        best = _best(study, sure, reasons)
+        if len(best) == 1:
+            chosen[sequence] = best[0]
+        elif best or unsure:
+            questions[sequence] = best or unsure
+    return Proposal(chosen, questions, reasons)
+
+
+def _check_overrides(study: Study, chosen: Mapping[str, str]) -> None:
+    for sequence, key in chosen.items():
+        where = f"The study of {study.patient} on {study.date or 'an unknown date'}"
+        if key not in study.series:
+            raise InputError(f"{where} has no series {key}; choose its {sequence} from {', '.join(study.series)}.")
+        if list(chosen.values()).count(key) > 1:
+            raise InputError(f"{where} cannot use series {key} for two sequences; choose another for one of them.")
+
+
+def _kinds(study: Study) -> dict[str, Evidence]:
+    kinds = {key: _usable_weighting(series) for key, series in study.series.items()}
+    t1_keys = [key for key, kind in kinds.items() if kind.value == "t1"]
+    # Some scanners record the agent in every series of the study, before the injection too.
+    agent_tells = len(t1_keys) == 1 or not all(study.series[key].acquisition.has_contrast_agent for key in t1_keys)
+    for key in t1_keys:
+        contrast = _contrast(study.series[key], agent_tells)
+        reason = (
+            kinds[key].reason if contrast.reason == kinds[key].reason else f"{kinds[key].reason}, {contrast.reason}"
+        )
+        kinds[key] = Evidence(contrast.value, reason)
+    return kinds
+
+
+def _usable_weighting(series: Series) -> Evidence:
+    if not series.is_mr:
+        return Evidence(None, f"{series.acquisition.modality}, not MR")
+    if len(series.frames) < MIN_SLICES:
+        return Evidence(None, "too few slices")
+    weighting = weighting_of(series.acquisition)
+    return Evidence(weighting.value, series.instance.identity.scrubbed(weighting.reason))
+
+
+def _contrast(series: Series, agent_tells: bool) -> Evidence:
+    named = named_contrast(series.acquisition)
+    if named.value:
+        return Evidence("t1c" if named.value == "after" else "t1", series.instance.identity.scrubbed(named.reason))
+    if not series.acquisition.has_contrast_agent:
+        return Evidence(_EITHER_T1, "no sign of contrast")
+    if agent_tells:
+        return Evidence("t1c", "contrast agent recorded")
+    return Evidence(_EITHER_T1, "contrast agent recorded for every T1")
+
+
+def _best(study: Study, keys: list[str], reasons: dict[str, str]) -> list[str]:
+    """Narrow the candidates by each preference in turn, and note in `reasons` why the others lost."""
+    problems = {key: study.series[key].problem for key in keys}
+
+    def keep(preferred: list[str], why: str) -> list[str]:
+        for key in set(keys) - set(preferred or keys):
+            reasons[key] += f"; {why}"
+        return preferred or keys
+
+    for key, problem in problems.items():
+        reasons[key] += f"; {problem}" if problem else ""
+    # A broken series is never replaced unasked: the user may prefer to export it again.
+    if any(problems.values()) or len(keys) < 2:
+        return keys
+    keys = keep([key for key in keys if "DERIVED" not in study.series[key].acquisition.image_type], "a reformat")
+    grids = {key: study.series[key].stack.grid for key in keys}
+    thinnest_mm = min(grid.spacing_mm[0] for grid in grids.values())
+    keys = keep([key for key in keys if grids[key].spacing_mm[0] * _CLEARLY_FINER <= thinnest_mm], "thicker slices")
+    return keep([key for key in keys if grids[key].anatomical_axes[0] == 0], "not axial")

@@ -1,0 +1,155 @@
+"""Labels as a DICOM SEG that refers to the scan's images."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import highdicom as hd
+import numpy as np
+from pydicom.dataset import Dataset
+from pydicom.sr.coding import Code
+from pydicom.uid import MRImageStorage
+from pydicom.valuerep import DSfloat
+
+from GBMCommonLib import __version__
+from GBMCommonLib.imaging.compartments import BRAIN_REGION, LESION_CATEGORY, Compartment
+from GBMCommonLib.imaging.dicom.headers import Frame, read_header
+from GBMCommonLib.imaging.dicom.stack import Stack
+
+PRODUCT = "GBMVolumetry"
+_SERIES_NUMBER = 9001
+_COPIED = (
+    "PatientID IssuerOfPatientID PatientSex StudyInstanceUID StudyDate StudyTime StudyID AccessionNumber "
+    "SeriesInstanceUID FrameOfReferenceUID LossyImageCompression"
+)
+_IDENTIFYING = "PatientName PatientBirthDate ReferringPhysicianName"
+_REQUIRED = f"PatientID PatientSex StudyDate StudyTime StudyID AccessionNumber {_IDENTIFYING}"
+_ALGORITHM_FAMILY = Code("123110", "DCM", "Artificial Intelligence")
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    is_automatic: bool
+
+
+def coded(code: tuple[str, str, str]) -> Code:
+    scheme, value, meaning = code
+    return Code(value, scheme, meaning)
+
+
+def study_context(stack: Stack, identified: bool) -> Dataset:
+    """What new objects copy from the scan. highdicom gets no other attribute, so it can pass no other on."""
+    source, context = read_header(stack.frames[0].instance.path), Dataset()
+    for keyword in _REQUIRED.split():
+        setattr(context, keyword, "")
+    for keyword in _COPIED.split() + _IDENTIFYING.split() * identified:
+        if source.get(keyword):
+            setattr(context, keyword, str(source.get(keyword)))
+    if context.PatientSex not in ("M", "F", "O"):
+        context.PatientSex = ""
+    for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
+        context.setdefault(keyword, hd.UID())
+    context.Modality = "MR"
+    return context
+
+
+def build_seg(
+    stack: Stack, context: Dataset, labels: np.ndarray, compartments: Sequence[Compartment], algorithm: Algorithm
+) -> hd.seg.Segmentation:
+    """A binary SEG of labels on the stack's grid, with a segment for each compartment, empty or not."""
+    numbers = np.zeros(256, np.uint8)
+    numbers[list(compartments)] = np.arange(1, len(compartments) + 1)
+    # A SEG needs a frame even when it is empty.
+    occupied = np.flatnonzero(labels.any(axis=(1, 2))).tolist() or [len(labels) // 2]
+    slices = range(occupied[0], occupied[-1] + 1)
+    seg = hd.seg.Segmentation(
+        source_images=[_plane(stack, context, index) for index in slices],
+        pixel_array=numbers[labels[slices.start : slices.stop]],
+        segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
+        segment_descriptions=[_description(int(numbers[each]), each, algorithm) for each in compartments],
+        series_instance_uid=hd.UID(),
+        series_number=_SERIES_NUMBER,
+        sop_instance_uid=hd.UID(),
+        instance_number=1,
+        manufacturer=PRODUCT,
+        manufacturer_model_name=PRODUCT,
+        software_versions=__version__,
+        device_serial_number="none",
+        content_label="GLIOBLASTOMA",
+        content_description="For research use only",
+        series_description=f"{PRODUCT} segmentation",
+        # Readers lose a segment that has no frame, and some misplace frames that have gaps between them.
+        omit_empty_frames=False,
+    )
+    _refer_to_sources(seg, stack)
+    return seg
+
+
+def source_references(stack: Stack) -> list[tuple[str, str]]:
+    """The SOP class and instance UIDs of the scan's files."""
+    return list(
+        dict.fromkeys((frame.instance.sop_class_uid, frame.instance.sop_instance_uid) for frame in stack.frames)
+    )
+
+
+def _plane(stack: Stack, context: Dataset, index: int) -> Dataset:
+    """A stand-in for the image of one slice of the grid, whose UID ends in the slice's index.
+
+    highdicom takes its geometry from the source images. Their stated slice spacing may be wrong, they may be uneven,
+    and it accepts only some layouts of multi-frame files; the grid has none of these faults.
+    """
+    grid, plane = stack.grid, copy.deepcopy(context)
+    step, down, across = grid.affine[:3, :3].T
+    plane.SOPClassUID, plane.SOPInstanceUID = MRImageStorage, f"2.25.{index}"
+    plane.Rows, plane.Columns = grid.shape[1:]
+    plane.ImagePositionPatient = _decimals(grid.to_world((index, 0, 0)))
+    plane.ImageOrientationPatient = _decimals(np.concatenate([across / grid.spacing_mm[2], down / grid.spacing_mm[1]]))
+    plane.PixelSpacing = _decimals(grid.spacing_mm[1:])
+    normal = np.cross(across, down)
+    plane.SliceThickness = plane.SpacingBetweenSlices = _decimals([step @ normal / np.linalg.norm(normal)])[0]
+    return plane
+
+
+def _refer_to_sources(seg: Dataset, stack: Stack) -> None:
+    """Replace each reference to a stand-in by one to the nearest real image."""
+    for groups in seg.PerFrameFunctionalGroupsSequence:
+        derivation = groups.DerivationImageSequence[0]
+        # highdicom shares one item among the segments of a slice.
+        source = copy.deepcopy(derivation.SourceImageSequence[0])
+        distances = np.abs(stack.places - int(source.ReferencedSOPInstanceUID.rpartition(".")[2]))
+        _point_at(source, stack.frames[distances.argmin()])
+        source.SpatialLocationsPreserved = "YES" if distances.min() == 0 else "NO"
+        derivation.SourceImageSequence = [source]
+    references = []
+    for sop_class_uid, sop_instance_uid in source_references(stack):
+        references.append(Dataset())
+        references[-1].ReferencedSOPClassUID, references[-1].ReferencedSOPInstanceUID = sop_class_uid, sop_instance_uid
+    seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence = references
+    seg.SourceImageSequence = copy.deepcopy(references)
+
+
+def _point_at(reference: Dataset, frame: Frame) -> None:
+    reference.ReferencedSOPClassUID = frame.instance.sop_class_uid
+    reference.ReferencedSOPInstanceUID = frame.instance.sop_instance_uid
+    if frame.index is not None:
+        reference.ReferencedFrameNumber = frame.index + 1
+
+
+def _description(number: int, compartment: Compartment, algorithm: Algorithm) -> hd.seg.SegmentDescription:
+    return hd.seg.SegmentDescription(
+        segment_number=number,
+        segment_label=compartment.title,
+        segmented_property_category=coded(LESION_CATEGORY),
+        segmented_property_type=coded(compartment.code),
+        algorithm_type="AUTOMATIC" if algorithm.is_automatic else "SEMIAUTOMATIC",
+        algorithm_identification=hd.AlgorithmIdentificationSequence(algorithm.name, _ALGORITHM_FAMILY, __version__),
+        tracking_uid=hd.UID(),
+        tracking_id=compartment.title,
+        anatomic_regions=[coded(BRAIN_REGION)],
+        display_color=hd.color.CIELabColor.from_rgb(*(round(255 * share) for share in compartment.color)),
+    )
+
+
+def _decimals(values: Sequence[float] | np.ndarray) -> list[DSfloat]:
+    return [DSfloat(round(float(value), 9), auto_format=True) for value in values]
