@@ -1,0 +1,60 @@
+"""A table of events, and the patients that its rows belong to."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from GBMCommonLib.errors import InputError
+from GBMLongitudinalLib.followup.cells import name_key
+from GBMLongitudinalLib.followup.events import Event, make_event
+from GBMLongitudinalLib.followup.spreadsheet import Columns, read_rows
+from GBMLongitudinalLib.followup.study import Study
+from GBMLongitudinalLib.followup.timepoints import day_comes_first
+from GBMLongitudinalLib.followup.volume_table import KEY_SYNONYMS, required_cell, row_timepoint
+
+_COLUMNS = Columns(("patient", "timepoint", "event"), ("value",), KEY_SYNONYMS)
+
+
+@dataclass(frozen=True)
+class EventTable:
+    path: Path
+    by_patient: dict[str, tuple[Event, ...]]
+    """By `name_key`."""
+
+    def of(self, patient: str) -> tuple[Event, ...] | None:
+        """None if the table does not mention the patient."""
+        return self.by_patient.get(name_key(patient))
+
+    def check_mentions(self, patients: list[str]) -> None:
+        """Refuse a table that is about other patients altogether."""
+        if self.by_patient and all(self.of(patient) is None for patient in patients):
+            raise InputError(
+                f"{self.path} has no row for {patients[0]}{' or the others' if patients[1:] else ''}; "
+                "spell the patient as the folder or the volume table does."
+            )
+
+
+def read_event_table(path: Path) -> EventTable:
+    rows = read_rows(path, _COLUMNS)
+    day_first = day_comes_first({row["timepoint"] for row in rows})
+    events = defaultdict(list)
+    places: dict[tuple, str] = {}
+    for row in rows:
+        patient, timepoint = name_key(required_cell(row, "patient")), row_timepoint(row, day_first)
+        event = make_event(timepoint, required_cell(row, "event"), row["value"], row.where)
+        events[patient] += [event] if event else []
+        if event is None or event.kind in ("reviewed", "progression"):
+            continue
+        first = places.setdefault((patient, timepoint.key, event.kind), row.place)
+        if first != row.place:
+            raise InputError(
+                f"There is a duplicate in {row.where}: {first} already has {event.kind} at {timepoint.label}; "
+                "delete one of the two rows."
+            )
+    return EventTable(path, {patient: tuple(each) for patient, each in events.items()})
+
+
+def with_events(study: Study, table: EventTable) -> Study:
+    """The study with each patient's events from the table."""
+    table.check_mentions([patient.name for patient in study.patients])
+    return Study(tuple(replace(patient, events=table.of(patient.name) or ()) for patient in study.patients))

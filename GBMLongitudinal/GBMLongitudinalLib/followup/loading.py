@@ -1,0 +1,184 @@
+"""Reading, segmenting, aligning and measuring a patient's folder."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.compartments import Compartment
+from GBMCommonLib.imaging.conventions import CONVENTIONS
+from GBMCommonLib.imaging.files import read_scan
+from GBMCommonLib.imaging.rater_file import read_rater_file
+from GBMCommonLib.imaging.resampling import resample, rescale
+from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.progress import Progress, portion, silent
+from GBMLongitudinalLib.followup.cells import name_key
+from GBMLongitudinalLib.followup.folder import PatientFiles, VisitFiles
+from GBMLongitudinalLib.followup.maps import matrix_of
+from GBMLongitudinalLib.followup.measuring import measure_visit, with_alignments
+from GBMLongitudinalLib.followup.outlines import RaterOutline
+from GBMLongitudinalLib.followup.programs import AUTOMATIC_RATER, looks_automatic
+from GBMLongitudinalLib.followup.study import Patient, Visit
+
+_READING_THREADS = 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a folder is read."""
+
+    labels: str | None = None
+    """The convention of plain label files."""
+    labels_by_rater: Mapping[str, str] = field(default_factory=dict)
+    """Exceptions to it."""
+    method: str | None = "network"
+    """How visits with scans are segmented; None leaves them to the other raters."""
+
+    def __post_init__(self) -> None:
+        for convention in (self.labels, *self.labels_by_rater.values()):
+            if convention is not None and convention not in CONVENTIONS:
+                choices = ", ".join(CONVENTIONS)
+                raise InputError(f"'{convention}' is not a known label convention; choose one of {choices}.")
+
+    def convention(self, rater: str) -> str | None:
+        exceptions = {name_key(name): convention for name, convention in self.labels_by_rater.items()}
+        return exceptions.get(name_key(rater), self.labels)
+
+
+@dataclass(frozen=True, eq=False)
+class VisitImages:
+    """What the pictures of a visit are drawn from."""
+
+    scan: Volume | None
+    """The T1c, or a `preview` of it."""
+    outlines: Mapping[str, RaterOutline]
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedVisit:
+    visit: Visit
+    images: VisitImages
+    models: Mapping[str, str] = field(default_factory=dict)
+
+
+VisitLoader = Callable[[VisitFiles, Settings, Progress], LoadedVisit]
+
+
+def read_outlines(files: VisitFiles, settings: Settings) -> dict[str, RaterOutline]:
+    """The outlines of the raters who have a file."""
+    # Most of the time goes to unpacking the files, which threads can share.
+    with ThreadPoolExecutor(_READING_THREADS) as pool:
+        outlines = pool.map(lambda rater: _read_outline(rater, files.raters[rater], settings), files.raters)
+        return dict(zip(files.raters, outlines, strict=True))
+
+
+def _read_outline(rater: str, path: Path, settings: Settings) -> RaterOutline:
+    read = read_rater_file(path, settings.convention(rater))
+    ours = path.name == "segmentation.seg.nrrd" and path.with_name("summary.json").exists()
+    convention = None if path.name.lower().endswith((".seg.nrrd", ".dcm")) else settings.convention(rater)
+    return RaterOutline.of(read.labels, read.compartments, automatic=ours or looks_automatic(rater, convention))
+
+
+def will_segment(files: VisitFiles, settings: Settings) -> bool:
+    """A file of the automatic rater's own, perhaps corrected, takes the place of segmenting."""
+    taken = name_key(AUTOMATIC_RATER) in map(name_key, files.raters)
+    return settings.method is not None and "t1c" in files.scans and not taken
+
+
+def load_visit(files: VisitFiles, settings: Settings, progress: Progress = silent) -> LoadedVisit:
+    progress(0, f"Reading {files.timepoint.label}")
+    outlines = read_outlines(files, settings)
+    t1c = read_scan(files.scans["t1c"]) if "t1c" in files.scans else None
+    scan = None if t1c is None else preview(t1c)
+    notes, models = visit_notes(files, scan, outlines), {}
+    if t1c is not None and will_segment(files, settings):
+        from GBMLongitudinalLib.compartments.pipeline import segment_visit
+
+        scans = {name: t1c if name == "t1c" else read_scan(path) for name, path in files.scans.items()}
+        try:
+            segmentation = segment_visit(scans, str(settings.method), progress=portion(progress, 0.1, 0.9))
+        except InputError as error:
+            raise InputError(f"{files.folder}: {error}") from error
+        outlines[AUTOMATIC_RATER] = RaterOutline.of(segmentation.labels, automatic=True)
+        notes, models = [*notes, *segmentation.notes], dict(segmentation.models)
+    return LoadedVisit(measure_visit(files.timepoint, outlines, notes), VisitImages(scan, outlines), models)
+
+
+def load_patient(
+    files: PatientFiles, settings: Settings, progress: Progress = silent, loader: VisitLoader = load_visit
+) -> tuple[Patient, dict[str, VisitImages]]:
+    """The patient's numbers, and the images of each visit by its time point's label."""
+    if not any(visit.raters or will_segment(visit, settings) for visit in files.visits):
+        raise InputError(
+            f"{files.visits[0].folder.parent} has no labels and no T1c to segment; "
+            "add t1c.nii.gz or labels-RATER.nii.gz to its visits."
+        )
+    share = 0.9 / len(files.visits)
+    loaded = [
+        loader(visit, settings, portion(progress, share * number, share * (number + 1)))
+        for number, visit in enumerate(files.visits)
+    ]
+    images = {each.visit.label: each.images for each in loaded}
+    models = {name: version for each in loaded for name, version in each.models.items()}
+    patient = Patient(files.name, tuple(each.visit for each in loaded), files.events, files.notes, models)
+    scans = {label: each.scan for label, each in images.items() if each.scan is not None}
+    return with_visits_aligned(patient, scans, portion(progress, 0.9, 1)), images
+
+
+def with_visits_aligned(patient: Patient, scans: Mapping[str, Volume], progress: Progress = silent) -> Patient:
+    """Register the scans, given by time point label, rigidly to the earliest, and follow the lesions accordingly."""
+    visits = [visit for visit in patient.visits if visit.label in scans]
+    matrices: dict[str, np.ndarray | None] = {visit.label: np.eye(4) for visit in visits[:1]}
+    for number, visit in enumerate(visits[1:]):
+        from GBMCommonLib.imaging.registration import register_rigid
+
+        progress(number / (len(visits) - 1), f"Aligning {visit.label}")
+        fixed, moving = (scans[each.label] for each in (visits[0], visit))
+        try:
+            alignment = register_rigid(_as_float(fixed), _as_float(moving))
+            matrices[visit.label] = np.linalg.inv(matrix_of(alignment.transform))
+        except InputError:
+            matrices[visit.label] = None
+            note = f"The scan could not be aligned with {visits[0].label}; check that it is the same patient's."
+            patient = patient.with_visit(replace(visit, notes=tuple(dict.fromkeys((*visit.notes, note)))))
+    return with_alignments(patient, matrices)
+
+
+def preview(scan: Volume) -> Volume:
+    """The scan in 8 bits and no finer than 1 mm: enough to align and to draw, and small enough to keep."""
+    if scan.grid.spacing_mm.min() < 0.9:
+        scan = rescale(scan, scan.grid.with_spacing(np.maximum(scan.grid.spacing_mm, 1)))
+    sample = scan.array[::2, ::2, ::2]
+    black, white = float(sample.min()), float(np.percentile(sample[sample > sample.mean()], 99.9))
+    return scan.with_array(np.clip((scan.array - black) * (255 / (white - black)) + 0.5, 0, 255).astype(np.uint8))
+
+
+def _as_float(scan: Volume) -> Volume:
+    return scan.with_array(scan.array.astype(np.float32, copy=False))
+
+
+def visit_notes(files: VisitFiles, scan: Volume | None, outlines: Mapping[str, RaterOutline]) -> list[str]:
+    """Doubts about a visit's files."""
+    notes = [f"{name} is named neither as a scan nor as labels, and was left out." for name in files.ignored]
+    if files.scans and scan is None:
+        notes.append("There is no T1c, so this visit was not segmented automatically.")
+    if scan is not None:
+        notes += [note for rater, outline in outlines.items() if (note := _misfit(rater, outline, scan))]
+    return notes
+
+
+def _misfit(rater: str, outline: RaterOutline, scan: Volume) -> str | None:
+    """Labels of the wrong convention, or from another space, show as enhancement that is not the brightest part."""
+    labels = outline.block.array
+    if outline.is_empty:
+        return None
+    if not scan.grid.contains(outline.block.grid.to_world(np.argwhere(labels).mean(axis=0))):
+        return f"The labels of {rater} lie outside the scan; check that they belong to it."
+    values = resample(scan, outline.block.grid).array
+    brightness = {part: np.median(inside) for part in Compartment if len(inside := values[labels == part]) >= 100}
+    if brightness.get(Compartment.ENHANCING, np.inf) < max(brightness.values(), default=0):
+        return f"What {rater} labels as enhancing is not the brightest part on the T1c; check the label convention."
+    return None
