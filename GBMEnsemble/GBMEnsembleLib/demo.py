@@ -12,11 +12,13 @@ def demo_case() -> tuple[Volume, Seeds]:
     """A synthetic contrast T1 with skull and a ring-enhancing tumor, and seeds placed by Huo's protocol."""
     tumor = Tumor()
     scans, labels = synthetic_head([tumor])
-    center = np.array(tumor.center_lps_mm)
-    around = np.array([(np.cos(angle), np.sin(angle), 0) for angle in np.radians([20, 140, 260])])
-    rim = center + around * (tumor.radius_mm - tumor.rim_mm / 2)
-    background = [center, *(center - around * (tumor.radius_mm + 6))]
-    slices = np.flatnonzero((labels.array == Compartment.ENHANCING).any(axis=(1, 2)))[[0, -1]]
-    ends = labels.grid.to_world([(index, *labels.grid.nearest_voxels(center)[1:]) for index in slices])
-    snapped = (labels.grid.to_world(labels.grid.nearest_voxels(points)) for points in (rim, background))
-    return scans["t1c"], Seeds(*snapped, ends)
+    grid, enhancing, center = labels.grid, labels.array == Compartment.ENHANCING, np.array(tumor.center_lps_mm)
+    steps_mm = np.arange(2 * tumor.radius_mm)[:, None]
+    rim, background = [], [grid.nearest_voxels(center)]
+    for angle in np.radians([20, 140, 260]):
+        ray = grid.nearest_voxels(center + steps_mm * (np.cos(angle), np.sin(angle), 0))
+        crossing = np.flatnonzero(enhancing[tuple(ray.T)])
+        rim.append(ray[crossing[len(crossing) // 2]])
+        background.append(ray[crossing[-1] + 6])
+    ends = [(index, *background[0][1:]) for index in np.flatnonzero(enhancing.any(axis=(1, 2)))[[0, -1]]]
+    return scans["t1c"], Seeds(*map(grid.to_world, (rim, background, ends)))

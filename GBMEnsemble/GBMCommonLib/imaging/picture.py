@@ -15,14 +15,15 @@ _SIDE_LETTERS = ("RL", "RL", "AP")
 
 
 def key_voxel(labels: Volume) -> tuple[int, ...]:
-    """The voxel where the slices with most tumor core (or else most of any label) cross, or else the center."""
+    """The middle of the tumor core (or else of any label) on the slice with most of it, or else the scan's center."""
     box = bounding_box(labels.array)
     if box is None:
         return tuple(size // 2 for size in labels.grid.shape)
     core = np.isin(labels.array[box], CORE)
     region = core if core.any() else labels.array[box] != 0
-    areas = (region.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1)))
-    return tuple(side.start + int(area.argmax()) for side, area in zip(box, areas, strict=True))
+    largest = region.sum(axis=(1, 2)).argmax()
+    middle = (largest, *np.median(np.argwhere(region[largest]), axis=0))
+    return tuple(side.start + int(at) for side, at in zip(box, middle, strict=True))
 
 
 def plane(scan: Volume, labels: Volume, axis: int, index: int, pixels: int = _PANEL_PIXELS) -> Image.Image:
