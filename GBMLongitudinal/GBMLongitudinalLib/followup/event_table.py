@@ -6,13 +6,13 @@ from pathlib import Path
 
 from GBMCommonLib.errors import InputError
 from GBMLongitudinalLib.followup.cells import name_key
-from GBMLongitudinalLib.followup.events import Event, make_event
+from GBMLongitudinalLib.followup.events import EVENT_COLUMNS, Event, make_event
 from GBMLongitudinalLib.followup.spreadsheet import Columns, read_rows
-from GBMLongitudinalLib.followup.study import Study
+from GBMLongitudinalLib.followup.study import Patient, Study
 from GBMLongitudinalLib.followup.timepoints import day_comes_first
 from GBMLongitudinalLib.followup.volume_table import KEY_SYNONYMS, required_cell, row_timepoint
 
-_COLUMNS = Columns(("patient", "timepoint", "event"), ("value",), KEY_SYNONYMS)
+_COLUMNS = Columns(EVENT_COLUMNS[:3], EVENT_COLUMNS[3:], KEY_SYNONYMS)
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class EventTable:
     def of(self, patient: str) -> tuple[Event, ...] | None:
         """None if the table does not mention the patient."""
         return self.by_patient.get(name_key(patient))
+
+    def only(self, patient: str) -> "EventTable":
+        events = self.of(patient)
+        return EventTable(self.path, {} if events is None else {name_key(patient): events})
 
     def check_mentions(self, patients: list[str]) -> None:
         """Refuse a table that is about other patients altogether."""
@@ -57,4 +61,10 @@ def read_event_table(path: Path) -> EventTable:
 def with_events(study: Study, table: EventTable) -> Study:
     """The study with each patient's events from the table."""
     table.check_mentions([patient.name for patient in study.patients])
-    return Study(tuple(replace(patient, events=table.of(patient.name) or ()) for patient in study.patients))
+    return Study(tuple(_with_own_events(patient, table) for patient in study.patients))
+
+
+def _with_own_events(patient: Patient, table: EventTable) -> Patient:
+    if (events := table.of(patient.name)) is None:
+        return replace(patient, notes=(*patient.notes, f"{table.path.name} has no row for this patient."))
+    return replace(patient, events=events)

@@ -7,6 +7,7 @@ from GBMCommonLib.errors import InputError
 from GBMLongitudinalLib.followup.cells import is_blank, parse_number, squeezed
 from GBMLongitudinalLib.followup.timepoints import Timepoint
 
+EVENT_COLUMNS = ("patient", "timepoint", "event", "value")
 EVENT_KINDS = {
     "surgery": "Surgery",
     "radiotherapy-end": "End of radiotherapy",

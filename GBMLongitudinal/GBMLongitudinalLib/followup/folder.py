@@ -79,6 +79,15 @@ def visible_entries(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__", "@", "$")))
 
 
+def is_timepoint(name: str) -> bool:
+    """An ambiguous date counts: it is meant as one."""
+    try:
+        parse_timepoint(name)
+    except InputError as error:
+        return not isinstance(error, NotATimepoint)
+    return True
+
+
 def events_file(folder: Path) -> Path | None:
     found = [path for path in visible_entries(folder) if path.name.lower() in ("events.csv", "events.xlsx")]
     if len(found) > 1:

@@ -15,6 +15,7 @@ from GBMCommonLib.imaging.rater_file import read_rater_file
 from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, portion, silent
+from GBMLongitudinalLib.compartments.methods import MODELS
 from GBMLongitudinalLib.followup.cells import name_key
 from GBMLongitudinalLib.followup.folder import PatientFiles, VisitFiles
 from GBMLongitudinalLib.followup.maps import matrix_of
@@ -36,6 +37,7 @@ class Settings:
     """Exceptions to it."""
     method: str | None = "network"
     """How visits with scans are segmented; None leaves them to the other raters."""
+    models: Path = MODELS
 
     def __post_init__(self) -> None:
         for convention in (self.labels, *self.labels_by_rater.values()):
@@ -98,10 +100,9 @@ def load_visit(files: VisitFiles, settings: Settings, progress: Progress = silen
         from GBMLongitudinalLib.compartments.pipeline import segment_visit
 
         scans = {name: t1c if name == "t1c" else read_scan(path) for name, path in files.scans.items()}
-        try:
-            segmentation = segment_visit(scans, str(settings.method), progress=portion(progress, 0.1, 0.9))
-        except InputError as error:
-            raise InputError(f"{files.folder}: {error}") from error
+        sources = {name: str(path) for name, path in files.scans.items()}
+        segmenting = portion(progress, 0.1, 0.9)
+        segmentation = segment_visit(scans, str(settings.method), None, segmenting, settings.models, sources)
         outlines[AUTOMATIC_RATER] = RaterOutline.of(segmentation.labels, automatic=True)
         notes, models = [*notes, *segmentation.notes], dict(segmentation.models)
     return LoadedVisit(measure_visit(files.timepoint, outlines, notes), VisitImages(scan, outlines), models)

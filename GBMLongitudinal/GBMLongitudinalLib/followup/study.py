@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from GBMCommonLib.errors import InputError
-from GBMLongitudinalLib.followup.cells import name_order
+from GBMLongitudinalLib.followup.cells import name_order, usual_spellings
 from GBMLongitudinalLib.followup.events import Event
 from GBMLongitudinalLib.followup.limits import check_rater_count, check_visit_count
 from GBMLongitudinalLib.followup.timeline import Timeline
@@ -156,6 +156,18 @@ class Study:
 
 def in_name_order(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(names), key=name_order))
+
+
+def with_raters_spelled_alike(study: Study) -> Study:
+    """The study with 'r1' of one patient and 'R1' of another as one rater, as a table would have them."""
+    usual = usual_spellings(rater for patient in study.patients for rater in patient.raters)
+
+    def respelled(visit: Visit) -> Visit:
+        overlaps = (replace(each, rater_a=usual[each.rater_a], rater_b=usual[each.rater_b]) for each in visit.overlaps)
+        measurements = {usual[rater]: measurement for rater, measurement in visit.measurements.items()}
+        return replace(visit, measurements=measurements, overlaps=tuple(overlaps))
+
+    return Study(tuple(replace(patient, visits=tuple(map(respelled, patient.visits))) for patient in study.patients))
 
 
 def check_timepoints(patient: str, visits: Iterable[Timepoint], events: Iterable[Event]) -> None:

@@ -1,0 +1,1 @@
+"""Many patients, on local processes or a cluster, with work that survives being stopped."""

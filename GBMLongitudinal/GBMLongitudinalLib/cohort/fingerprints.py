@@ -1,0 +1,46 @@
+"""Digests of everything that a result depends on, so that a stored one is trusted only while they hold."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import GBMCommonLib
+import GBMLongitudinalLib
+from GBMLongitudinalLib.compartments.methods import model_versions
+from GBMLongitudinalLib.followup.folder import VisitFiles
+from GBMLongitudinalLib.followup.loading import Settings, will_segment
+
+_HEADERS_WITHOUT_VOXELS = (".nhdr", ".mhd")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode("utf-8", "backslashreplace")).hexdigest()[:32]
+
+
+def content_digest(path: Path) -> str:
+    """Of a file or a DICOM folder. Contents are read, since copying a file in place may keep its time and size."""
+    if path.is_dir():
+        return digest([(entry.name, content_digest(entry)) for entry in sorted(path.iterdir())])
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def code_digest() -> str:
+    """Of the code, the report's templates and the atlases, wherever they are installed."""
+    roots = (Path(package.__file__).parent for package in (GBMCommonLib, GBMLongitudinalLib))
+    files = (path for root in roots for path in root.rglob("*") if path.is_file())
+    # The compartment models count only for the visits that they segment.
+    relevant = (path for path in files if path.parent.name not in ("__pycache__", "models") and path.name[0] != ".")
+    return digest(sorted(map(content_digest, relevant)))
+
+
+def visit_digest(files: VisitFiles, settings: Settings) -> str:
+    paths = [*files.scans.values(), *files.raters.values()]
+    if any(path.suffix.lower() in _HEADERS_WITHOUT_VOXELS for path in paths):
+        paths = [files.folder]
+    contents = sorted((path.name, content_digest(path)) for path in paths)
+    conventions = sorted((rater, settings.convention(rater)) for rater in files.raters)
+    models = model_versions(str(settings.method), settings.models) if will_segment(files, settings) else None
+    ours = (files.folder / "summary.json").exists()
+    return digest(code_digest(), files.timepoint, contents, files.ignored, conventions, ours, models)
