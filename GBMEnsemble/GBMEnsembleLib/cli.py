@@ -7,6 +7,8 @@ from pathlib import Path
 
 from GBMCommonLib import __version__
 from GBMCommonLib.command import run_command, terminal_progress
+from GBMCommonLib.imaging.dicom import add_identity_option
+from GBMCommonLib.outputs import check_output_folder
 from GBMCommonLib.progress import portion
 from GBMCommonLib.training.options import add_case_options, chosen_cases
 from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, METHODS, MODELS
@@ -30,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     segment.add_argument("--seeds", type=Path, required=True, metavar="FILE.mrk.json", help="a Slicer point list")
     segment.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     segment.add_argument("--method", choices=METHODS, default=DEFAULT_METHOD, help="default: %(default)s")
+    add_identity_option(segment)
     segment.set_defaults(run=_segment)
 
     evaluate = commands.add_parser("evaluate", help="score every method on labeled cases, as Huo 2013 did")
@@ -70,12 +73,20 @@ def _segment(arguments: argparse.Namespace) -> None:
     from GBMEnsembleLib.segmentation.prepared import PreparedScan
     from GBMEnsembleLib.segmentation.seeds import read_seeds
 
+    check_output_folder(arguments.out)
     terminal_progress(0, "Reading the scan")
     seeds, scan = read_seeds(arguments.seeds), read_scan(arguments.t1c)
     progress = portion(terminal_progress, 0.2, 0.8)
     outline = segment(PreparedScan(scan), seeds, arguments.method, progress, arguments.models)
     terminal_progress(0.8, "Writing the results")
-    write_results(arguments.out, scan, outline, inputs=(arguments.t1c, arguments.seeds))
+    write_results(
+        arguments.out,
+        scan,
+        outline,
+        inputs=(arguments.t1c, arguments.seeds),
+        source=arguments.t1c,
+        identified=arguments.dicom_identified,
+    )
     _announce(outline.volume_ml, outline.warnings, arguments.out)
 
 
@@ -89,6 +100,7 @@ def _announce(volume_ml: float, warnings: Sequence[str], folder: Path) -> None:
 def _evaluate(arguments: argparse.Namespace) -> None:
     from GBMEnsembleLib.training.evaluation import score_cases, write_evaluation
 
+    check_output_folder(arguments.out)
     scores = score_cases(chosen_cases(arguments), arguments.seeds, arguments.models, terminal_progress)
     print(write_evaluation(scores, arguments.out))
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from GBMCommonLib.imaging.compartments import Compartment
+from GBMCommonLib.imaging.dicom.export import DICOM_FILES, write_dicom_results
 from GBMCommonLib.imaging.files import write_volume
 from GBMCommonLib.imaging.measures import lesion_volumes_ml, volume_ml
 from GBMCommonLib.imaging.picture import three_planes
@@ -14,6 +15,7 @@ from GBMCommonLib.outputs import staged_folder, write_summary
 from GBMEnsembleLib.segmentation.methods import MEMBERS, METHODS
 from GBMEnsembleLib.segmentation.outline import Outline
 
+_SEGMENTS = (Compartment.ENHANCING,)
 _IMAGES = ("labels", "confidence", "disagreement", *(f"confidence-{name}" for name in MEMBERS))
 
 
@@ -24,9 +26,14 @@ def write_results(
     labels: Volume | None = None,
     inputs: Iterable[Path] = (),
     *,
+    source: Path | None = None,
+    identified: bool = False,
     synthetic: bool = False,
 ) -> None:
-    """Write all the files or none. `labels`, on the scan's grid, is the outline as the user has edited it."""
+    """Write all the files or none. `labels`, on the scan's grid, is the outline as the user has edited it.
+
+    If `source`, the scan's file or folder, is DICOM, so are two more files; they name the patient only if `identified`.
+    """
     edited = labels is not None and bool(((labels.array != 0) != (outline.labels.array != 0)).any())
     labels = (
         outline.labels
@@ -54,12 +61,13 @@ def write_results(
     if outline.disagreement is not None:
         maps["disagreement"] = outline.disagreement
 
-    stale = [stem + suffix for stem in _IMAGES for suffix in (".nii.gz", ".nrrd")]
+    stale = [*DICOM_FILES, *(stem + suffix for stem in _IMAGES for suffix in (".nii.gz", ".nrrd"))]
     with staged_folder(folder, inputs=inputs, replaces=stale) as scratch, ThreadPoolExecutor(2) as writers:
         # Compression takes longer than the segmentation, and runs outside the interpreter's lock.
         written = writers.map(lambda stem: write_volume(maps[stem].uncropped(scan.grid), scratch, stem), maps)
         write_volume(labels, scratch, "labels")
-        write_segmentation(labels, scratch / "segmentation.seg.nrrd", (Compartment.ENHANCING,))
+        write_segmentation(labels, scratch / "segmentation.seg.nrrd", _SEGMENTS)
+        write_dicom_results(scratch, source, labels, _SEGMENTS, outline.method, automatic=False, identified=identified)
         three_planes(scan, labels, caption).save(scratch / "outline.png")
         write_summary(scratch, measures, outline.models)
         list(written)
