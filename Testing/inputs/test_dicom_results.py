@@ -178,3 +178,10 @@ def test_probabilities_unnamed_segments_and_truncation_are_refused(tmp_path):
     path.write_bytes(foreign_seg(path, mask).read_bytes()[:-20])
     with pytest.raises(InputError, match="truncated"):
         read_rater_file(path)
+
+
+@pytest.mark.parametrize(("given", "written"), [("170354-1234", ""), ("QUIXOTE_DULCINEA", ""), ("P001", "P001")])
+def test_an_id_that_gives_the_patient_away_is_left_out_too(tmp_path, given, written):
+    scan = save_dicom(tmp_path / "scan", dicom_slices(noise(), PatientID=given))
+    write_dicom_results(tmp_path, scan, blocks(), Compartment, "network", automatic=True)
+    assert [pydicom.dcmread(tmp_path / name).PatientID for name in DICOM_FILES] == [written] * 2

@@ -5,6 +5,7 @@ import SimpleITK as sitk
 from pydicom import uid
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.dicom.same_patient import check_same_patient
 from GBMCommonLib.imaging.files import read_scan, read_volume
 from GBMCommonLib.imaging.itk import from_itk
 from GBMCommonLib.imaging.volume import Grid, Volume
@@ -205,3 +206,22 @@ def test_a_real_series_reads_as_itk_reads_it(full_data):
     folder = full_data / "dicom" / "studyforrest-T1w"
     expected = from_itk(sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder))))
     assert_same(read_volume(folder), expected)
+
+
+def test_scans_of_two_patients_are_not_one_visit(tmp_path):
+    t1c, blanked, other = (
+        save_dicom(tmp_path / name, dicom_slices(SCAN, **tags))
+        for name, tags in {"t1c": {}, "t2": {"PatientName": ""}, "flair": {"PatientID": "P002"}}.items()
+    )
+    check_same_patient([t1c, blanked, tmp_path / "t1.nii.gz"])
+    with pytest.raises(InputError, match=r"t1c and .*flair belong to different patients"):
+        check_same_patient([t1c, blanked, other])
+
+
+def test_values_that_break_the_standard_reach_no_log_or_warning(tmp_path, caplog, recwarn):
+    slices = dicom_slices(SCAN, PatientName="Quixote" * 12, PatientBirthDate="17/03/1954", StudyInstanceUID="Quixote")
+    save_dicom(tmp_path, slices)
+    caplog.clear()
+    recwarn.clear()
+    assert_same(read_scan(tmp_path), SCAN)
+    assert (caplog.text, recwarn.list) == ("", [])

@@ -101,6 +101,7 @@ def test_nifti_2_big_endian_scaled_and_misnamed_files_read_alike(tmp_path):
     assert_same(read_scan(tmp_path / "big.nii"), SCAN)
     scaled = save_nifti(tmp_path / "scaled.nii", SCAN, scl_slope=0.5, scl_inter=3)
     assert_same(read_scan(scaled), SCAN.with_array(SCAN.array * 0.5 + 3))
+    assert_same(read_scan(save_nifti(tmp_path / "offset.nii", SCAN, vox_offset=0)), SCAN)
     assert_same(read_scan((tmp_path / "two.nii").rename(tmp_path / "unpacked.nii.gz")), SCAN)
 
 
@@ -146,9 +147,10 @@ def test_a_spacing_in_an_undeclared_unit_is_refused(tmp_path, factor):
     assert "no head MRI" in refusal(save(tmp_path / "a.mha", scaled_by(factor)))
 
 
-def test_a_sheared_sform_keeps_its_shear_and_its_determinant(tmp_path):
+@pytest.mark.parametrize("fields", [{}, {"pixdim": [1, 0.8, 0.9, 2, 0, 0, 0, 0], "sform_code": 2}])
+def test_a_sheared_sform_keeps_its_shear_and_its_determinant(tmp_path, fields):
     sheared = noise(oblique_grid(tilt=0.4))
-    scan = read_scan(save_nifti(tmp_path / "a.nii", sheared))
+    scan = read_scan(save_nifti(tmp_path / "a.nii", sheared, **fields))
     assert_same(scan, sheared)
     assert scan.grid.voxel_volume_mm3 == pytest.approx(2 * 0.9 * 0.8)
 

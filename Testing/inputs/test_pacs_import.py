@@ -13,7 +13,8 @@ from GBMLongitudinalLib import pacs_cli
 from inputs.builders import BIRTH_DATE, assert_same, dicom_slices, noise, oblique_grid, ras_affine, save_dicom
 
 THICK = oblique_grid((4, 8, 8), (5, 1, 1))
-THIN = oblique_grid((4, 8, 8), (1, 1, 1))
+THIN = oblique_grid((8, 8, 8), (1, 1, 1))
+SLAB = oblique_grid((3, 8, 8), (1, 1, 1))
 CORONAL = oblique_grid((4, 8, 8), (5, 1, 1), (1.5, 0, 0))
 AGENT = {"ContrastBolusAgent": "Gadovist"}
 PROTOCOL = ["AX T1", "AX T2", "AX FLAIR", "AX T1 POST"]
@@ -70,6 +71,7 @@ def visits(folder):
         (["T1", ("T2", AGENT), ("FLAIR", AGENT), ("T1", AGENT)], "t1=1 t2=2 flair=3 t1c=4"),
         (["T1 post", ("T1 post", {}, THIN), ("T1 post MPR", {"ImageType": ["DERIVED", "SECONDARY"]}, THIN)], "t1c=2"),
         ([("T1 post", {}, CORONAL), "T1 post"], "t1c=2"),
+        (["T1 post", ("T1 post sella", {}, SLAB)], "t1c=1"),
         (["T1 post", "T1 post repeat"], "t1c?1,2"),
         (["T1", "T1"], "t1c?1,2 t1?1,2"),
         ([("T1", AGENT), ("T1", AGENT, THIN)], "t1c?1,2 t1?1,2"),

@@ -59,3 +59,8 @@ def test_blank_images_and_label_maps_are_not_scans(head):
     ]:
         with pytest.raises(InputError, match=cause):
             checked_scan(volume, "scan")
+
+
+def test_one_lost_slice_is_filled_from_its_neighbors(head):
+    filled = checked_scan(with_values(head, 36), "scan").array
+    assert np.corrcoef(filled[36].ravel(), head.array[36].ravel())[0, 1] > 0.95

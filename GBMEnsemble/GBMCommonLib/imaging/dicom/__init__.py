@@ -1,5 +1,6 @@
 """DICOM in and out. Importing this package alone does not load pydicom."""
 
+import argparse
 from pathlib import Path
 
 # A file saved without its preamble begins with a low-numbered element of group 2 or 8.
@@ -13,3 +14,12 @@ def is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(132)
     return start[128:] == b"DICM" or (start[:2] in _FIRST_GROUPS and start[3:4] == b"\0")
+
+
+def add_identity_option(parser: argparse.ArgumentParser) -> None:
+    """Add the option whose value is `write_dicom_results`'s `identified`."""
+    parser.add_argument(
+        "--dicom-identified",
+        action="store_true",
+        help="copy the patient's name and birth date into the DICOM results, as a PACS may require",
+    )

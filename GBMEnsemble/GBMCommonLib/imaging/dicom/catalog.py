@@ -10,7 +10,6 @@ from pathlib import Path
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.dicom import is_dicom
 from GBMCommonLib.imaging.dicom.headers import Acquisition, DamagedFile, Frame, Instance, read_frames
-from GBMCommonLib.imaging.dicom.identity import quiet_libraries
 from GBMCommonLib.imaging.dicom.pixels import damaged_file
 from GBMCommonLib.imaging.dicom.stack import Stack, build_stack, same_plane
 from GBMCommonLib.imaging.scan import MIN_SLICES
@@ -108,20 +107,23 @@ def find_series(source: Path, files: Sequence[Path], progress: Progress = silent
     return sorted(found, key=lambda series: series.acquisition.number or 0)
 
 
+def _is_meant_as_dicom(path: Path) -> bool:
+    """A file whose suffix promises DICOM counts, so that an empty one is noticed."""
+    return path.is_file() and (is_dicom(path) or path.suffix.lower() in _DICOM_SUFFIXES)
+
+
 def _read_headers(files: Sequence[Path], progress: Progress) -> tuple[list[list[Frame]], dict[Path, str]]:
     groups, damaged = defaultdict(list), {}
-    with quiet_libraries():
-        for done, path in enumerate(files):
-            if done % 50 == 0:
-                progress(done / len(files), "Reading DICOM headers")
-            try:
-                if path.is_file() and (is_dicom(path) or path.suffix.lower() in _DICOM_SUFFIXES):
-                    for frame in read_frames(path):
-                        groups[_series_key(frame)].append(frame)
-            except DamagedFile as error:
-                damaged[path] = str(error)
-            except OSError:
-                damaged[path] = ""
+    for done, path in enumerate(files):
+        if done % 50 == 0:
+            progress(done / len(files), "Reading DICOM headers")
+        try:
+            for frame in read_frames(path) if _is_meant_as_dicom(path) else ():
+                groups[_series_key(frame)].append(frame)
+        except DamagedFile as error:
+            damaged[path] = str(error)
+        except OSError:
+            damaged[path] = ""
     return list(groups.values()), damaged
 
 

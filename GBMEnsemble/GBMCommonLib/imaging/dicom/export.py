@@ -1,6 +1,5 @@
 """Results as DICOM objects, for a scan that came as DICOM."""
 
-import argparse
 import importlib.util
 import io
 from collections.abc import Iterable
@@ -16,15 +15,6 @@ from GBMCommonLib.imaging.volume import Volume
 
 DICOM_FILES = ("segmentation.dcm", "measurements.dcm")
 _UTF_8 = "ISO_IR 192"
-
-
-def add_identity_option(parser: argparse.ArgumentParser) -> None:
-    """Add the option whose value is `write_dicom_results`'s `identified`."""
-    parser.add_argument(
-        "--dicom-identified",
-        action="store_true",
-        help="copy the patient's name and birth date into the DICOM results, as a PACS may require",
-    )
 
 
 def write_dicom_results(

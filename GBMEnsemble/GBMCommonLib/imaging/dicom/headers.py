@@ -12,7 +12,7 @@ import pydicom
 from pydicom.dataset import Dataset
 from pydicom.multival import MultiValue
 
-from GBMCommonLib.imaging.dicom.identity import Identity
+from GBMCommonLib.imaging.dicom.identity import Identity, quiet_libraries
 
 SEGMENTATION_CLASSES = ("1.2.840.10008.5.1.4.1.1.66.4", "1.2.840.10008.5.1.4.1.1.66.7")
 _NO_AGENT = re.compile(r"(no|none|n|na|n/a|no contrast|without|native?|0|-)?", re.IGNORECASE)
@@ -69,6 +69,7 @@ class DamagedFile(Exception):
     """A file that began as DICOM and cannot be read to its end. It carries its series' UID, if that was legible."""
 
 
+@quiet_libraries()
 def read_frames(path: Path) -> list[Frame]:
     """The slices of an image file; none for a report, a segmentation or a directory."""
     series_uid = ""
@@ -102,13 +103,17 @@ def frames_of(dataset: Dataset, path: Path) -> list[Frame]:
         sop_instance_uid=text(dataset, "SOPInstanceUID"),
         series_uid=text(dataset, "SeriesInstanceUID"),
         study_uid=text(dataset, "StudyInstanceUID"),
-        identity=Identity(*(text(dataset, key) for key in ("PatientID", "PatientName", "PatientBirthDate"))),
+        identity=identity_of(dataset),
         date=_date(dataset),
         time=text(dataset, "StudyTime"),
     )
     per_frame = dataset.get("PerFrameFunctionalGroupsSequence")
     indices = range(len(per_frame)) if per_frame else [None]
     return [_frame(FrameTags(dataset, index), instance) for index in indices]
+
+
+def identity_of(dataset: Dataset) -> Identity:
+    return Identity(*(text(dataset, keyword) for keyword in ("PatientID", "PatientName", "PatientBirthDate")))
 
 
 class FrameTags:

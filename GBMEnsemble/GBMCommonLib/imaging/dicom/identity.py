@@ -3,14 +3,16 @@
 import hashlib
 import logging
 import re
+import threading
 import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 _PLACEHOLDER = re.compile(r"(anon(ymous|ymized|ymised)?|unknown|none|noname|removed|deidentified|patient|name|id|0|x)*")
 _HIDDEN = "***"
+_quiet_lock = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,16 @@ class Identity:
     def check_code(self) -> str:
         """Enough to notice a different person, and too short to reveal one."""
         return short_hash(*self.key)[:4]
+
+    def contradicts(self, other: "Identity") -> bool:
+        """Whether a field that both give differs."""
+        return any(own and theirs and own != theirs for own, theirs in zip(self.key, other.key, strict=True))
+
+    def is_given_away_by(self, text: str) -> bool:
+        """Whether a value, such as a national ID number, holds the birth date or the family and given name."""
+        rest = replace(self, birth_date="").scrubbed(text)
+        holds_name = rest.count(_HIDDEN) >= min(len(re.findall(r"[^\W\d_]{2,}", self.name)), 2) > 0
+        return holds_name or replace(self, name="").scrubbed(text) != text
 
     def scrubbed(self, text: str) -> str:
         """Text from a header or a file name, with this patient's name and birth date hidden."""
@@ -65,8 +77,8 @@ def short_hash(*parts: str) -> str:
 def quiet_libraries() -> Iterator[None]:
     """Silence pydicom and highdicom, which quote any value that breaks the standard, names included."""
     loggers = [logging.getLogger(library) for library in ("pydicom", "highdicom")]
-    levels = [logger.level for logger in loggers]
-    with warnings.catch_warnings(action="ignore"):
+    with _quiet_lock, warnings.catch_warnings(action="ignore"):
+        levels = [logger.level for logger in loggers]
         try:
             for logger in loggers:
                 logger.setLevel(logging.CRITICAL)

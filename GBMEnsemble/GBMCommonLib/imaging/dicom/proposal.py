@@ -12,6 +12,8 @@ from GBMCommonLib.imaging.scan import MIN_SLICES
 SEQUENCE_TITLES = {"t1c": "T1c", "t1": "T1", "t2": "T2", "flair": "FLAIR"}
 _EITHER_T1 = "t1 or t1c"
 _CLEARLY_FINER = 0.67
+_WHOLE_BRAIN_MM = 140.0
+_ENOUGH_COVER = 0.8
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,11 @@ def _best(study: Study, keys: list[str], reasons: dict[str, str]) -> list[str]:
     # A broken series is never replaced unasked: the user may prefer to export it again.
     if any(problems.values()) or len(keys) < 2:
         return keys
-    keys = keep([key for key in keys if "DERIVED" not in study.series[key].acquisition.image_type], "a reformat")
     grids = {key: study.series[key].stack.grid for key in keys}
-    thinnest_mm = min(grid.spacing_mm[0] for grid in grids.values())
+    # A thin slab through the pituitary has the finest slices of its study, and misses the tumor.
+    spans_mm = {key: min(min(grid.spacing_mm * grid.shape), _WHOLE_BRAIN_MM) for key, grid in grids.items()}
+    keys = keep([key for key in keys if spans_mm[key] >= _ENOUGH_COVER * max(spans_mm.values())], "covers less")
+    keys = keep([key for key in keys if "DERIVED" not in study.series[key].acquisition.image_type], "a reformat")
+    thinnest_mm = min(grids[key].spacing_mm[0] for key in keys)
     keys = keep([key for key in keys if grids[key].spacing_mm[0] * _CLEARLY_FINER <= thinnest_mm], "thicker slices")
     return keep([key for key in keys if grids[key].anatomical_axes[0] == 0], "not axial")

@@ -46,6 +46,9 @@ def study_context(stack: Stack, identified: bool) -> Dataset:
     for keyword in _COPIED.split() + _IDENTIFYING.split() * identified:
         if source.get(keyword):
             setattr(context, keyword, str(source.get(keyword)))
+    for keyword in () if identified else ("PatientID", "StudyID", "AccessionNumber"):
+        if stack.frames[0].instance.identity.is_given_away_by(context[keyword].value):
+            context[keyword].value = ""
     if context.PatientSex not in ("M", "F", "O"):
         context.PatientSex = ""
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
@@ -79,7 +82,7 @@ def build_seg(
         content_label="GLIOBLASTOMA",
         content_description="For research use only",
         series_description=f"{PRODUCT} segmentation",
-        # Readers lose a segment that has no frame, and some misplace frames that have gaps between them.
+        # Every segment then has frames, even an empty one, and no reader has to infer the slices in a gap.
         omit_empty_frames=False,
     )
     _refer_to_sources(seg, stack)

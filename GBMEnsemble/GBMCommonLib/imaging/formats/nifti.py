@@ -54,7 +54,8 @@ def open_nifti(path: Path) -> StoredImage:
         header, byte_order = _parse_header(stream.read(540), path)
     dimensions = int(header["dim"][0])
     sizes = header["dim"][1 : dimensions + 1].tolist()
-    if not 1 <= dimensions <= 7 or min(sizes) < 1 or not header["sizeof_hdr"] <= header["vox_offset"] < 2**31:
+    has_offset = header["vox_offset"] == 0 or header["sizeof_hdr"] <= header["vox_offset"] < 2**31
+    if not 1 <= dimensions <= 7 or min(sizes) < 1 or not has_offset:
         raise damaged(path)
     if dimensions < 3:
         raise two_dimensional(path)
@@ -120,7 +121,8 @@ def _read_voxels(path: Path, header: np.void, shape: tuple[int, ...], dtype: np.
     array = np.empty(shape, dtype)
     raw = array.reshape(-1).view(np.uint8).data
     with _opened(path) as stream:
-        stream.seek(int(header["vox_offset"]))
+        # Some programs leave the offset at zero, and start the voxels after the four bytes that end the header.
+        stream.seek(int(header["vox_offset"]) or header["sizeof_hdr"] + 4)
         # In pieces, because gzip makes a copy of whatever it is asked for.
         filled = sum(stream.readinto(raw[at : at + _CHUNK_BYTES]) for at in range(0, len(raw), _CHUNK_BYTES))
         # Reading past the end makes gzip test its checksum.

@@ -54,9 +54,12 @@ def _chosen_form(header: np.void, name: str) -> np.ndarray:
     if not (np.isfinite(sform).all() and lengths.all()):
         raise no_spacing(name)
     axes = sform[:3, :3] / lengths
-    if has_pixdim:
-        _check_same_size(pixdim, lengths, axes, name)
-    if not has_qform or header["sform_code"] == _SCANNER_SPACE or not np.allclose(axes.T @ axes, np.eye(3), 0, 1e-4):
+    is_sheared = not np.allclose(axes.T @ axes, np.eye(3), rtol=0, atol=1e-4)
+    # For a sheared grid, some programs store the lengths of the axes and others the perpendicular distances.
+    has_same_volume = np.isclose(pixdim.prod(), abs(np.linalg.det(sform)), rtol=_SIZE_TOLERANCE, atol=0)
+    if has_pixdim and not (is_sheared and has_same_volume):
+        _check_same_size(pixdim, lengths, name)
+    if not has_qform or is_sheared or header["sform_code"] == _SCANNER_SPACE:
         return sform
     # The forms can now differ only in position, which changes no volume. Slicer then follows the qform, and seeds and
     # outlines are made in Slicer. Where they are alike, the sform is the more precise.
@@ -64,10 +67,8 @@ def _chosen_form(header: np.void, name: str) -> np.ndarray:
     return sform if np.allclose(qform, sform, rtol=0, atol=1e-3) else qform
 
 
-def _check_same_size(pixdim: np.ndarray, lengths: np.ndarray, axes: np.ndarray, name: str) -> None:
-    # For tilted slices, some programs store the step from slice to slice and others the perpendicular distance.
-    perpendicular = lengths * (1, 1, abs(np.linalg.det(axes)))
-    if not any(np.allclose(pixdim, sizes, rtol=_SIZE_TOLERANCE, atol=0) for sizes in (lengths, perpendicular)):
+def _check_same_size(pixdim: np.ndarray, lengths: np.ndarray, name: str) -> None:
+    if not np.allclose(pixdim, lengths, rtol=_SIZE_TOLERANCE, atol=0):
         first, second = (" x ".join(f"{length:.4g}" for length in sizes) for sizes in (pixdim, lengths))
         raise InputError(
             f"{name} gives two voxel spacings, {first} (qform and pixdim) and {second} (sform), so volumes are in "
