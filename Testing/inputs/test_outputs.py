@@ -2,13 +2,13 @@ import os
 from pathlib import Path
 
 import pytest
-import SimpleITK as sitk
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.files import write_volume
+from GBMCommonLib.imaging.rater_file import read_rater_file
 from GBMCommonLib.imaging.segmentation_file import write_segmentation
 from GBMCommonLib.outputs import staged_folder
-from inputs.builders import blocks, noise, oblique_grid
+from inputs.builders import assert_same, blocks, noise, oblique_grid
 
 EARLIER = {"a.txt": "old a", "stale.txt": "stale", "summary.json": "old summary", "notes.txt": "the user's"}
 
@@ -79,16 +79,21 @@ def test_an_input_is_never_overwritten_under_any_of_its_names(folder, tmp_path_f
         assert contents(folder) == EARLIER
 
 
-def test_our_own_segmentation_is_replaced_but_one_that_a_rater_saved_is_not(tmp_path):
+def test_our_own_segmentation_is_replaced_but_one_saved_by_slicer_is_not(tmp_path):
     def write():
         with staged_folder(tmp_path) as scratch:
             write_segmentation(blocks(), scratch / "segmentation.seg.nrrd")
 
     write()
     write()
-    edited = sitk.Image((4, 4, 4), sitk.sitkUInt8)
-    edited.SetMetaData("Segment0_Name", "Enhancing tumor")
-    sitk.WriteImage(edited, tmp_path / "segmentation.seg.nrrd")
+    slicer = pytest.importorskip("slicer")
+    scene = slicer.vtkMRMLScene()
+    node, storage = (scene.AddNewNodeByClass(f"vtkMRMLSegmentation{kind}Node") for kind in ("", "Storage"))
+    storage.SetFileName(str(tmp_path / "segmentation.seg.nrrd"))
+    assert storage.ReadData(node)
+    assert node.GetSegmentation().GetNthSegment(3).GetName() == "Enhancing tumor"
+    assert storage.WriteData(node)
+    assert_same(read_rater_file(tmp_path / "segmentation.seg.nrrd").labels, blocks())
     with pytest.raises(InputError, match="a rater has saved"):
         write()
 
