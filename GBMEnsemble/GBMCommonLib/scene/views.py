@@ -1,0 +1,139 @@
+"""What the views show. Everything goes through MRML nodes, so it also works with no main window."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import slicer
+from numpy.typing import ArrayLike
+
+from GBMCommonLib.imaging.volume import Grid
+from GBMCommonLib.scene.geometry import Node, is_warped, swap_ras_lps
+
+_SURROUNDINGS_MM = 35
+_COLOR_TABLE_TAG = "GBMVolumetry.Viridis"
+# Nine even steps of viridis, which readers with any common color blindness see in the same order.
+_VIRIDIS = ("440154", "472d7b", "3b528b", "2c728e", "21918c", "28ae80", "5ec962", "addc30", "fde725")
+
+
+def layout_node() -> Node | None:
+    return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
+
+
+def slice_logics(view_group: int = 0) -> list[Node]:
+    """The slice views of one view group; Slicer's own views are group 0."""
+    logics = slicer.app.applicationLogic().GetSliceLogics() or []
+    return [logic for logic in logics if logic.GetSliceNode() and logic.GetSliceNode().GetViewGroup() == view_group]
+
+
+def show_scan(node: Node, view_group: int = 0) -> None:
+    """Show a scan along its own slices. A view that has it already keeps its place and zoom."""
+    for logic in slice_logics(view_group):
+        is_new = logic.GetSliceCompositeNode().GetBackgroundVolumeID() != node.GetID()
+        logic.GetSliceCompositeNode().SetBackgroundVolumeID(node.GetID())
+        if not is_warped(node):
+            logic.RotateSliceToLowestVolumeAxes(False)
+        if is_new:
+            logic.FitSliceToBackground()
+        logic.SnapSliceOffsetToIJK()
+
+
+def jump_to(point_lps_mm: ArrayLike) -> None:
+    """Scroll every slice view to a point."""
+    slice_node = slicer.vtkMRMLSliceNode
+    slice_node.JumpAllSlices(slicer.mrmlScene, *swap_ras_lps(point_lps_mm), slice_node.OffsetJumpSlice)
+
+
+def zoom_to(block: Grid, view_group: int) -> None:
+    """Center a group's views on a block, with some of its surroundings."""
+    corners = swap_ras_lps(block.corners_lps_mm)
+    for logic in slice_logics(view_group):
+        logic.GetSliceNode().JumpSliceByCentering(*corners.mean(axis=0))
+        logic.FitFOVToBackground(np.ptp(corners, axis=0).max() + 2 * _SURROUNDINGS_MM)
+        logic.SnapSliceOffsetToIJK()
+
+
+def style_as_map(node: Node) -> None:
+    """Draw a volume of values from 0 to 1 in viridis, with the lowest left clear."""
+    node.CreateDefaultDisplayNodes()
+    display = node.GetDisplayNode()
+    with slicer.util.NodeModify(display):
+        display.SetAndObserveColorNodeID(_viridis().GetID())
+        display.SetAutoWindowLevel(False)
+        display.SetWindowLevelMinMax(0, 1)
+        display.SetThreshold(0.05, 2)
+        display.SetApplyThreshold(True)
+
+
+def renew_legend(node: Node, title: str) -> None:
+    """Give a volume a color scale in each view that shows it. Call this after changing which views do.
+
+    A view notices a legend only when it is added, and not when a script changes the view's layers.
+    """
+    logic = slicer.modules.colors.logic()
+    if old := logic.GetColorLegendDisplayNode(node):
+        slicer.mrmlScene.RemoveNode(old)
+    legend = logic.AddDefaultColorLegendDisplayNode(node)
+    with slicer.util.NodeModify(legend):
+        legend.SetTitleText(title)
+        legend.SetLabelFormat("%.1f")
+        legend.SetNumberOfLabels(3)
+        legend.SetSize(0.15, 0.88)
+        legend.SetPosition(0.98, 0.3)
+        for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
+            text.SetFontSize(9)
+
+
+def show_overlay(logic: Node, node: Node | None, opacity: float) -> None:
+    composite = logic.GetSliceCompositeNode()
+    composite.SetForegroundVolumeID(node.GetID() if node else None)
+    composite.SetForegroundOpacity(opacity)
+
+
+def show_in_3d(segmentation_node: Node, center_lps_mm: ArrayLike) -> None:
+    """Make the surfaces, switch to a layout with a 3D view if need be, and aim its camera."""
+    segmentation_node.CreateClosedSurfaceRepresentation()
+    segmentation_node.GetDisplayNode().SetVisibility3D(True)
+    layout = layout_node()
+    if layout and "vtkMRMLViewNode" not in (layout.GetCurrentLayoutDescription() or ""):
+        layout.SetViewArrangement(layout.SlicerLayoutFourUpView)
+    center = swap_ras_lps(center_lps_mm)
+    for camera in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
+        camera.SetPosition(*(center + np.subtract(camera.GetPosition(), camera.GetFocalPoint())))
+        camera.SetFocalPoint(*center)
+        camera.ResetClippingRange()
+
+
+def register_grid_layout(layout_id: int, rows: Sequence[Mapping[str, str]]) -> None:
+    """Describe a layout of axial views, given as {view name: label}, whose view group is the layout's ID."""
+    layout = layout_node()
+    if layout is None or layout.IsLayoutDescription(layout_id):
+        return
+    view = (
+        '<item><view class="vtkMRMLSliceNode" singletontag="{name}">'
+        '<property name="orientation" action="default">Axial</property>'
+        '<property name="viewlabel" action="default">{label}</property>'
+        '<property name="viewcolor" action="default">#8c8c8c</property>'
+        f'<property name="viewgroup" action="default">{layout_id}</property>'
+        "</view></item>"
+    )
+    cells = ["".join(view.format(name=name, label=label) for name, label in row.items()) for row in rows]
+    items = "".join(f'<item><layout type="horizontal">{row}</layout></item>' for row in cells)
+    layout.AddLayoutDescription(layout_id, f'<layout type="vertical">{items}</layout>')
+
+
+def _viridis() -> Node:
+    for table in slicer.util.getNodesByClass("vtkMRMLColorTableNode"):
+        if table.GetAttribute(_COLOR_TABLE_TAG):
+            return table
+    table = slicer.vtkMRMLColorTableNode()
+    table.SetName("GBMVolumetry viridis")
+    table.SetAttribute(_COLOR_TABLE_TAG, "1")
+    # Save Data leaves hidden nodes out.
+    table.SetHideFromEditors(False)
+    table.SetTypeToUser()
+    table.SetNumberOfColors(64)
+    steps = np.array([list(bytes.fromhex(color)) for color in _VIRIDIS]) / 255
+    ramps = [np.interp(np.linspace(0, 1, 64), np.linspace(0, 1, len(steps)), channel) for channel in steps.T]
+    for index, color in enumerate(zip(*ramps, strict=True)):
+        table.SetColor(index, str(index), *color, 1.0)
+    return slicer.mrmlScene.AddNode(table)

@@ -1,0 +1,138 @@
+"""Volume nodes to and from `Volume`."""
+
+from pathlib import Path
+
+import numpy as np
+import slicer
+import vtk
+from slicer.i18n import tr as _
+
+from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.volume import Grid, Volume, clipped_box
+from GBMCommonLib.scene.geometry import (
+    Node,
+    array_of,
+    grid_from_matrix,
+    is_warped,
+    linear_parent,
+    matrix_from_grid,
+    swap_ras_lps,
+)
+
+_WARP_SAMPLES_PER_AXIS = 5
+
+
+def volume_from_node(node: Node) -> Volume:
+    """A copy of the voxels where the user sees them. A scan under a non-linear transform is resampled."""
+    grid = grid_of_node(node)
+    return Volume(_warped_voxels(node, grid) if is_warped(node) else array_of(node.GetImageData()).copy(), grid)
+
+
+def grid_of_node(node: Node) -> Grid:
+    """The grid of `volume_from_node(node)`, found without touching the voxels."""
+    _check_scalar_volume(node)
+    grid = grid_from_matrix(_ijk_to_ras(node), node.GetImageData().GetExtent(), linear_parent(node))
+    return _warped_grid(node, grid) if is_warped(node) else grid
+
+
+def write_volume_node(node: Node, volume: Volume) -> None:
+    """Replace the node's voxels, so that they lie at the volume's place in the world."""
+    array = volume.array.view(np.uint8) if volume.array.dtype == bool else volume.array
+    with slicer.util.NodeModify(node):
+        node.SetIJKToRASMatrix(matrix_from_grid(volume.grid, linear_parent(node)))
+        slicer.util.updateVolumeFromArray(node, array)
+
+
+def add_volume_node(volume: Volume, name: str) -> Node:
+    node = add_node("vtkMRMLScalarVolumeNode", name)
+    write_volume_node(node, volume)
+    node.CreateDefaultDisplayNodes()
+    return node
+
+
+def add_node(class_name: str, name: str) -> Node:
+    """A new node whose name no other has."""
+    scene = slicer.mrmlScene
+    return scene.AddNewNodeByClass(
+        class_name, scene.GenerateUniqueName(name) if scene.GetFirstNodeByName(name) else name
+    )
+
+
+def source_files(*nodes: Node | None) -> list[Path]:
+    """The files that the nodes were loaded from, which an export must leave alone."""
+    storage_nodes = [node.GetStorageNode() for node in nodes if node]
+    return [Path(storage.GetFullNameFromFileName()) for storage in storage_nodes if storage and storage.GetFileName()]
+
+
+def block_of_node(node: Node, grid: Grid) -> Volume | None:
+    """The node's voxels as a block of `grid`, provided that they coincide with its voxels."""
+    volume = volume_from_node(node).reoriented(grid)
+    block = grid.cropped(grid.box_of(volume.grid))
+    fits = volume.grid.matches(block) and grid.contains(block.corners_lps_mm).all()
+    return Volume(volume.array, block) if fits else None
+
+
+def on_grid(labels: Volume, grid: Grid) -> Volume | None:
+    """A mask or label map as a block of `grid`, resampled only if it must be; None if it lies outside."""
+    corners = grid.to_index(labels.grid.corners_lps_mm)
+    reach = np.abs(np.linalg.solve(grid.affine[:3, :3], labels.grid.affine[:3, :3])).sum(axis=1) / 2 - 0.01
+    first, last = corners.min(axis=0) - reach, corners.max(axis=0) + reach
+    if np.any(np.rint(last) < 0) or np.any(np.rint(first) >= grid.shape):
+        return None
+    block, turned = grid.cropped(clipped_box(first, last, grid.shape)), labels.reoriented(grid)
+    if turned.grid.matches(block):
+        return Volume(turned.array, block)
+    from GBMCommonLib.imaging.resampling import resample
+
+    return resample(labels, block, nearest=True)
+
+
+def _check_scalar_volume(node: Node) -> None:
+    if not isinstance(node, slicer.vtkMRMLVolumeNode):
+        raise InputError(_("No scan was given; choose a volume."))
+    image = node.GetImageData()
+    if image is None or image.GetPointData().GetScalars() is None or image.GetNumberOfPoints() == 0:
+        raise InputError(_("{name} holds no image; choose a loaded scan.").format(name=node.GetName()))
+    if image.GetNumberOfScalarComponents() != 1:
+        message = _("{name} has several values in each voxel; choose a single grayscale scan.")
+        raise InputError(message.format(name=node.GetName()))
+
+
+def _ijk_to_ras(node: Node) -> vtk.vtkMatrix4x4:
+    matrix = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(matrix)
+    return matrix
+
+
+def _warped_grid(node: Node, unwarped: Grid) -> Grid:
+    """The grid that fits the warped voxels best, grown to hold them all, so that little detail is lost."""
+    to_world = vtk.vtkGeneralTransform()
+    node.GetParentTransformNode().GetTransformToWorld(to_world)
+    sides = [np.linspace(0, max(size - 1, 1), _WARP_SAMPLES_PER_AXIS) for size in unwarped.shape]
+    indices = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 3)
+    warped = swap_ras_lps([to_world.TransformPoint(point) for point in swap_ras_lps(unwarped.to_world(indices))])
+    affine = np.eye(4)
+    affine[:3] = np.linalg.lstsq(np.column_stack([indices, np.ones(len(indices))]), warped, rcond=None)[0].T
+    fitted = Grid(unwarped.shape, affine)
+    reached = fitted.nearest_voxels(warped)
+    return fitted.regridded(reached.min(axis=0), 1, tuple(np.ptp(reached, axis=0) + 1))
+
+
+def _warped_voxels(node: Node, grid: Grid) -> np.ndarray:
+    from_world, ras_to_ijk = vtk.vtkGeneralTransform(), _ijk_to_ras(node)
+    node.GetParentTransformNode().GetTransformFromWorld(from_world)
+    ras_to_ijk.Invert()
+    to_source = vtk.vtkGeneralTransform()
+    to_source.PostMultiply()
+    for step in (matrix_from_grid(grid, None), from_world, ras_to_ijk):
+        to_source.Concatenate(step)
+    reslice = vtk.vtkImageReslice()
+    reslice.SetInputData(node.GetImageData())
+    reslice.SetResliceTransform(to_source)
+    reslice.SetOutputOrigin(0, 0, 0)
+    reslice.SetOutputSpacing(1, 1, 1)
+    reslice.SetOutputExtent([end for size in grid.shape[::-1] for end in (0, size - 1)])
+    if not node.IsA("vtkMRMLLabelMapVolumeNode"):
+        reslice.SetInterpolationModeToLinear()
+    reslice.Update()
+    return array_of(reslice.GetOutput()).copy()
