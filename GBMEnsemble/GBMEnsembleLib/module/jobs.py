@@ -1,0 +1,64 @@
+"""The long steps, as the panel's worker process and the console both run them. This file never imports Slicer."""
+
+from pathlib import Path
+
+from GBMCommonLib.imaging.model import load_model
+from GBMCommonLib.imaging.scan import checked_scan
+from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.progress import Progress, silent
+from GBMCommonLib.scene.packages import missing_requirements
+from GBMEnsembleLib.demo import demo_case
+from GBMEnsembleLib.export import write_results
+from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, MODEL_FILES, MODELS
+from GBMEnsembleLib.segmentation.outline import Outline
+from GBMEnsembleLib.segmentation.pipeline import segment
+from GBMEnsembleLib.segmentation.prepared import PreparedScan
+from GBMEnsembleLib.segmentation.seeds import Seeds
+
+
+def required_modules(method: str) -> list[str]:
+    """The first-use packages without which a method cannot run."""
+    return ["onnxruntime"] if method in MODEL_FILES else []
+
+
+def prepare(scan: Volume, name: str) -> PreparedScan:
+    return PreparedScan(checked_scan(scan, name))
+
+
+def warm_up(prepared: PreparedScan, progress: Progress = silent) -> None:
+    """Find the brain and load the models while the user is still aiming the first click."""
+    progress(0, "Preparing the scan")
+    _cached = prepared.skull_remains
+    if not missing_requirements(required_modules(DEFAULT_METHOD)):
+        for name in MODEL_FILES[DEFAULT_METHOD]:
+            load_model(MODELS / name)
+
+
+def first_mask(prepared: PreparedScan, seeds: Seeds, progress: Progress = silent) -> Volume:
+    """The network's outline, which is ready well before the ensemble's."""
+    return segment(prepared, seeds, "network", progress).mask
+
+
+def outline(prepared: PreparedScan, seeds: Seeds, method: str, progress: Progress = silent) -> Outline:
+    result = segment(prepared, seeds, method, progress)
+    # Both travel with the outline, so the window need not compute them.
+    _cached = result.mask, result.disagreement
+    return result
+
+
+def export(
+    prepared: PreparedScan,
+    result: Outline,
+    mask: Volume,
+    folder: Path,
+    inputs: list[Path],
+    synthetic: bool,
+    progress: Progress = silent,
+) -> None:
+    progress(0.1, "Writing the files")
+    write_results(folder, prepared.original, result, mask.uncropped(result.grid), inputs, synthetic=synthetic)
+
+
+def demo(progress: Progress = silent) -> tuple[Volume, Seeds]:
+    progress(0.1, "Making the demo scan")
+    return demo_case()

@@ -1,0 +1,97 @@
+"""The one segment that a case writes, and its measurements."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from GBMCommonLib.imaging.compartments import Compartment
+from GBMCommonLib.imaging.measures import lesion_volumes_ml, volume_ml
+from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMCommonLib.scene.geometry import Node, is_warped, share_parent
+from GBMCommonLib.scene.records import Record
+from GBMCommonLib.scene.segments import add_segment, add_segmentation_node, read_segment, write_segment
+from GBMCommonLib.scene.volumes import add_node, on_grid, volume_from_node, write_volume_node
+from GBMEnsembleLib.module.edits import Edits
+
+
+@dataclass(frozen=True)
+class Measurement:
+    volumeMl: float
+    lesionsMl: list[float]
+    isEdited: bool
+
+
+class TumorSegment:
+    """It is read and measured on the scan's grid, which is also what Export writes."""
+
+    def __init__(self, case: Record) -> None:
+        self._case = case
+        self._measured: tuple[Any, Measurement] | None = None
+
+    @property
+    def node(self) -> Node:
+        return self._case.reference("Segmentation")
+
+    @property
+    def id(self) -> str:
+        return self._case.value("SegmentID", "")
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.node and self.node.GetSegmentation().GetSegment(self.id))
+
+    def read(self, grid: Grid) -> Volume | None:
+        mask = read_segment(self.node, self.id) if self.exists else None
+        return on_grid(mask, grid) if mask else None
+
+    def centerLpsMm(self, grid: Grid) -> np.ndarray:
+        mask = self.read(grid)
+        return (mask.grid if mask else grid).corners_lps_mm.mean(axis=0)
+
+    def measure(self, grid: Grid) -> Measurement | None:
+        if not self.exists:
+            return None
+        if self._measured is None or self._measured[0] != self._stamp(grid):
+            edits = self._edits(grid)
+            mask = edits.segment
+            measurement = Measurement(
+                volume_ml(mask) if mask else 0.0, lesion_volumes_ml(mask) if mask else [], edits.exist
+            )
+            self._measured = self._stamp(grid), measurement
+        return self._measured[1]
+
+    def write(self, mask: Volume | None, grid: Grid, *, keepEdits: bool = True) -> None:
+        """Put a computed mask in the segment, everywhere but at the voxels that the user has changed."""
+        edits = self._edits(grid) if keepEdits and self.exists else Edits(grid, None, None)
+        merged, record = edits.appliedTo(mask)
+        self._addMissingNodes()
+        if is_warped(self.node):
+            self.node.HardenTransform()
+        write_segment(self.node, self.id, merged, grid)
+        recordNode: Node = self._case.reference("Edits")
+        recordNode.SetAndObserveTransformNodeID(self.node.GetTransformNodeID())
+        write_volume_node(recordNode, record)
+        self._measured = None
+
+    def _edits(self, grid: Grid) -> Edits:
+        # Without its record the whole segment counts as the user's, so nothing can be lost.
+        node = self._case.reference("Edits")
+        record = on_grid(volume_from_node(node), grid) if node and node.GetImageData() else None
+        return Edits(grid, self.read(grid), record)
+
+    def _stamp(self, grid: Grid) -> tuple[Any, ...]:
+        segment = self.node.GetSegmentation().GetSegment(self.id)
+        labelmap, parent = segment.GetRepresentation("Binary labelmap"), self.node.GetParentTransformNode()
+        return grid, segment, labelmap and labelmap.GetMTime(), parent, parent and parent.GetTransformToWorldMTime()
+
+    def _addMissingNodes(self) -> None:
+        scanNode: Node = self._case.reference("Scan")
+        if not self.node:
+            self._case.refer("Segmentation", add_segmentation_node(f"{scanNode.GetName()} tumor"))
+            self.node.SetNodeReferenceID(self.node.GetReferenceImageGeometryReferenceRole(), scanNode.GetID())
+            share_parent(self.node, scanNode)
+        if not self.exists:
+            self._case.store("SegmentID", add_segment(self.node, Compartment.ENHANCING))
+        if not self._case.reference("Edits"):
+            self._case.refer("Edits", add_node("vtkMRMLLabelMapVolumeNode", f"{scanNode.GetName()} edit record"))
