@@ -1,0 +1,1 @@
+gbm_add_module(GBMEnsemble)
