@@ -1,6 +1,7 @@
 """What both command lines do around a command: progress, and failures as one sentence."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 
@@ -20,6 +21,8 @@ def terminal_progress(fraction: float, step: str) -> None:
 
 def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     """Call the `run` default of the chosen subcommand with the parsed arguments, and return the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe cannot carry every letter of a path.
     arguments = parser.parse_args(argv)
     status = 1
     try:

@@ -95,7 +95,6 @@ def test_a_dicom_scan_gives_a_seg_and_no_file_or_message_names_the_patient(case,
     assert not list(out.glob("*.dcm"))
 
 
-@pytest.mark.xfail(strict=True, reason="gbm-ensemble cannot yet print a path that the console's encoding lacks")
 def test_a_real_process_takes_japanese_and_accented_paths_on_a_western_console(case, plain_ml, tmp_path):
     folder = tmp_path / "山田 太郎" / "données"
     folder.mkdir(parents=True)
