@@ -94,7 +94,7 @@ def member_maps(
     corners = marks.grid.to_index(region.grid.corners_lps_mm[[0, -1]])
     box = clipped_box(*corners, marks.grid.shape)
     block = replace(region, marks=marks.on(marks.grid.cropped(box)))
-    allowed = scan.inside(box) & block.marks.between_end_slices()
+    allowed = scan.inside(box, with_margin=method in OBEDIENT_METHODS) & block.marks.between_end_slices()
     return {name: rescale(volume, block.grid).array * allowed for name, volume in maps.items()}, block
 
 

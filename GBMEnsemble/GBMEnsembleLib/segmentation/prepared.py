@@ -15,7 +15,7 @@ from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN
 
 WHITE_MATTER_LEVEL = 110.0  # FreeSurfer's, which Huo used.
 
-# Room for a tumor that bulges past the brain mask, short of the fat beyond the skull.
+# Room for a tumor that bulges past the brain mask. Only the network gets it: it has learned to ignore the skull.
 _BRAIN_MARGIN_MM = 4.0
 
 
@@ -50,11 +50,13 @@ class PreparedScan:
         first, last = self.scan.grid.to_index(grid.to_world([(-1, -1, -1), grid.shape]))
         return clipped_box(first - 0.5, last + 0.5, self.scan.grid.shape)
 
-    def inside(self, box: Box) -> np.ndarray:
-        """Which voxels of a block of the scan may be tumor."""
+    def inside(self, box: Box, *, with_margin: bool = True) -> np.ndarray:
+        """Which voxels of a block of the scan are brain, or near enough to it to be tumor."""
         block = self.scan.cropped(box)
         inside = block.array != (np.nan if self._padding is None else self._padding)
-        return inside if self._brain is None else inside & (rescale(self._near_brain, block.grid).array >= 0.5)
+        if self._brain is None:
+            return inside
+        return inside & (rescale(self._near_brain if with_margin else self._brain, block.grid).array >= 0.5)
 
     def holds(self, voxels: np.ndarray) -> bool:
         """Whether removing the skull has spared all of these positions on the scan's grid."""
@@ -74,7 +76,8 @@ class PreparedScan:
         """The brain as the paper's methods see it: black is 0 and white matter is 110."""
         box = self._box_over(grid)
         block = self.scan.cropped(box)
-        image = rescale(block.with_array(np.maximum(block.array - self._black, 0) * self.inside(box)), grid).array
+        brain = np.maximum(block.array - self._black, 0) * self.inside(box, with_margin=False)
+        image = rescale(block.with_array(brain), grid).array
         sample = self._sample.array - self._black
         if correct_bias:
             image = image * np.exp(-rescale(self._log_bias, grid).array)
