@@ -20,7 +20,7 @@ from GBMLongitudinalLib.training import cli as training_cli
 if TYPE_CHECKING:
     from GBMLongitudinalLib.cohort.job import Outcome
     from GBMLongitudinalLib.followup.loading import Settings
-    from GBMLongitudinalLib.report.page import Findings
+    from GBMLongitudinalLib.report.findings import Findings
 
 _NAMED_FAILURES = 5
 

@@ -27,12 +27,11 @@ def content_digest(path: Path) -> str:
 
 @cache
 def code_digest() -> str:
-    """Of the code, the report's templates and the atlases, wherever they are installed."""
-    roots = (Path(package.__file__).parent for package in (GBMCommonLib, GBMLongitudinalLib))
-    files = (path for root in roots for path in root.rglob("*") if path.is_file())
-    # The compartment models count only for the visits that they segment.
-    relevant = (path for path in files if path.parent.name not in ("__pycache__", "models") and path.name[0] != ".")
-    return digest(sorted(map(content_digest, relevant)))
+    """Of the code that measures and reports, wherever it is installed."""
+    common, own = Path(GBMCommonLib.__path__[0]), Path(GBMLongitudinalLib.__path__[0])
+    folders = (common / "imaging", *(own / name for name in ("compartments", "followup", "report", "cohort")))
+    files = (path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".html", ".css"))
+    return digest(GBMCommonLib.__version__, sorted(content_digest(path) for path in files if path.name[0] != "."))
 
 
 def visit_digest(files: VisitFiles, settings: Settings) -> str:

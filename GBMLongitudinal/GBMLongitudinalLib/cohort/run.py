@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.files import IMAGE_SUFFIXES
+from GBMCommonLib.outputs import check_output_folder
 from GBMLongitudinalLib.cohort.fingerprints import code_digest
 from GBMLongitudinalLib.cohort.job import Job, Outcome
 from GBMLongitudinalLib.cohort.workers import on_cluster, on_processes
@@ -41,6 +42,7 @@ def run_cohort(
 ) -> list[Outcome]:
     """Write every patient's report and the cohort's. A patient who fails is returned as such, and stops nothing."""
     folder, out = folder.absolute(), out.absolute()
+    check_output_folder(out)
     patients = patient_folders(folder, out)
     events_path = events_path or events_file(folder)
     events = read_event_table(events_path.absolute()) if events_path else None

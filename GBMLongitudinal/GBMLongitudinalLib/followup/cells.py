@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 _BLANKS = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "missing", "-", "–", "\N{EM DASH}", "."}
+_INVISIBLE = dict.fromkeys((0x0, 0x1A, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF))
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -15,19 +16,24 @@ def squeezed(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
 
 
+def tidied(text: str) -> str:
+    """Without stray spaces, or the invisible characters that come along when text is pasted."""
+    return " ".join(text.translate(_INVISIBLE).split())
+
+
 def is_blank(text: str) -> bool:
     return text.strip().casefold() in _BLANKS
 
 
 def parse_number(text: str) -> float | None:
     """A finite number with a decimal point or a decimal comma, or None."""
-    plain = text.strip().replace(",", ".").replace("−", "-")
+    plain = text.strip().replace("\N{FULLWIDTH FULL STOP}", ".").replace(",", ".").replace("−", "-")
     return float(plain) + 0.0 if _NUMBER.fullmatch(plain) else None
 
 
 def name_key(name: str) -> str:
-    """Equal for two spellings of a name that differ only in letter case, spacing or Unicode form."""
-    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+    """Equal for two spellings of a name that differ only in letter case, spacing, a final period or Unicode form."""
+    return unicodedata.normalize("NFKC", tidied(name)).casefold().rstrip(".")
 
 
 def name_order(name: str) -> tuple[list[str], str]:

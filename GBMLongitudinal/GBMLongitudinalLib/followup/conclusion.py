@@ -35,9 +35,10 @@ def conclude(patient: Patient, responses: Sequence[Response]) -> Conclusion:
         return Conclusion(None, f"The raters differ at {label}", trend, f"It is {'; '.join(calls)}.", latest)
     ((category, raters),) = raters_by_category.items()
     preliminary = ", preliminary" if any(response.status == "preliminary" for response in latest) else ""
-    agreement = {1: f"Rated by {raters[0]} alone.", 2: "Both raters agree."}.get(len(raters))
+    everyone = "Both raters" if len(raters) == 2 else f"All {len(raters)} raters"
+    agreement = f"{everyone} agree on the category." if raters[1:] else f"Rated by {raters[0]} alone."
     headline = f"{CATEGORIES[category]} at {label}{preliminary}"
-    return Conclusion(category, headline, trend, agreement or f"All {len(raters)} raters agree.", latest)
+    return Conclusion(category, headline, trend, agreement, latest)
 
 
 def _trend(patient: Patient, label: str, raters: Sequence[str]) -> str:

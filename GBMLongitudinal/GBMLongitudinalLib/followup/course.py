@@ -1,11 +1,14 @@
 """What the RANO rules need to know of one rater's scans between two operations."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from GBMLongitudinalLib.followup.cells import name_key
 from GBMLongitudinalLib.followup.criteria import MEASURABLE_MM, Criteria
 from GBMLongitudinalLib.followup.events import Event
-from GBMLongitudinalLib.followup.study import Measurement, Patient
+from GBMLongitudinalLib.followup.study import Measurement, Patient, Visit
+
+_NOT_MEASURED = Measurement(None, None)
 
 
 @dataclass(frozen=True)
@@ -114,20 +117,21 @@ def rater_scans(patient: Patient, rater: str, course: range, contexts: list[Cont
     for index in course:
         visit, context = patient.visits[index], contexts[index]
         events += context.events
-        measurement = visit.measurements.get(rater)
-        burden = measurement and (measurement.cet_ml if criteria.basis == "volume" else measurement.spd_mm2)
-        if measurement is None or burden is None:
+        measurement = visit.measurements.get(rater, _NOT_MEASURED)
+        burden = measurement.cet_ml if criteria.basis == "volume" else measurement.spd_mm2
+        if burden is None:
             continue
-        reviews = (event for event in context.events if event.kind == "reviewed")
-        reviewed = any(
-            event.timepoint.key == visit.timepoint.key and name_key(event.value) in ("", name_key(rater))
-            for event in reviews
-        )
         measurable = _is_measurable(measurement, burden, criteria)
-        unreviewed = measurement.automatic and not reviewed
+        unreviewed = measurement.automatic and not is_reviewed(context.events, visit, rater)
         scans.append(Scan(index, visit.label, burden, measurable, measurement, context, tuple(events), unreviewed))
         events = []
     return scans
+
+
+def is_reviewed(events: Iterable[Event], visit: Visit, rater: str) -> bool:
+    """Whether a `reviewed` event at this very visit names the rater, or no rater."""
+    reviews = (event for event in events if event.kind == "reviewed" and event.timepoint.key == visit.timepoint.key)
+    return any(name_key(review.value) in ("", name_key(rater)) for review in reviews)
 
 
 def _is_measurable(measurement: Measurement, burden: float, criteria: Criteria) -> bool:

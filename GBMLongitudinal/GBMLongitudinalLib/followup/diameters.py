@@ -16,6 +16,8 @@ from GBMCommonLib.imaging.volume import Volume
 _EDGE = 0.499
 """Where an interpolated mask ends, a hair outside one half so that a line along the edge counts as inside."""
 _SECTIONS = 5
+_TIP_SHARE = 0.1
+"""The second diameter keeps off the tips of the first, where it could run along a thin rim instead of across it."""
 _MAX_ENDS = 160
 _CHORDS_AT_ONCE = 2048
 
@@ -133,7 +135,7 @@ def _perpendicular_chord(
         return longest
     across = np.linalg.solve(to_mm, direction_mm[::-1] * (1, -1) / length_mm)
     # From the middle outward, so that the most central of equal chords wins.
-    along = np.linspace(0, 1, 2 * int(_length(longest) / 2) + 3)[1:-1]
+    along = np.linspace(_TIP_SHARE, 1 - _TIP_SHARE, 2 * int(_length(longest) / 2) + 3)
     feet = longest[0] + along[np.argsort(np.abs(along - 0.5), kind="stable"), None] * (longest[1] - longest[0])
     step_mm = 0.5 / np.linalg.norm(across)
     offsets_mm = np.arange(0, length_mm + step_mm, step_mm)

@@ -41,7 +41,7 @@ class EventTable:
 def read_event_table(path: Path) -> EventTable:
     rows = read_rows(path, _COLUMNS)
     day_first = day_comes_first({row["timepoint"] for row in rows})
-    events = defaultdict(list)
+    events: dict[str, list[Event]] = defaultdict(list)
     places: dict[tuple, str] = {}
     for row in rows:
         patient, timepoint = name_key(required_cell(row, "patient")), row_timepoint(row, day_first)

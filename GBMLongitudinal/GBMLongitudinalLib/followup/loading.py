@@ -12,6 +12,7 @@ from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.conventions import CONVENTIONS
 from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.imaging.rater_file import read_rater_file
+from GBMCommonLib.imaging.registration import Reference
 from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, portion, silent
@@ -133,13 +134,12 @@ def with_visits_aligned(patient: Patient, scans: Mapping[str, Volume], progress:
     """Register the scans, given by time point label, rigidly to the earliest, and follow the lesions accordingly."""
     visits = [visit for visit in patient.visits if visit.label in scans]
     matrices: dict[str, np.ndarray | None] = {visit.label: np.eye(4) for visit in visits[:1]}
+    reference = None
     for number, visit in enumerate(visits[1:]):
-        from GBMCommonLib.imaging.registration import register_rigid
-
         progress(number / (len(visits) - 1), f"Aligning {visit.label}")
-        fixed, moving = (scans[each.label] for each in (visits[0], visit))
         try:
-            alignment = register_rigid(_as_float(fixed), _as_float(moving))
+            reference = reference or Reference(_as_float(scans[visits[0].label]))
+            alignment = reference.register(_as_float(scans[visit.label]))
             matrices[visit.label] = np.linalg.inv(matrix_of(alignment.transform))
         except InputError:
             matrices[visit.label] = None

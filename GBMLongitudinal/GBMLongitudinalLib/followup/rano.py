@@ -78,8 +78,8 @@ class _Course:
         if self._has_grown(scan, suspect):
             self._close_suspicion(f"Confirmed by further growth at {scan.label}, and dated from here.", confirmed=True)
             further = f"{self._amount(scan)}, {_change(scan, suspect)} the preliminary progression at {suspect.label}"
-            return Verdict("PD", True, [f"Enhancing tumor is {further}; a further {percent:g} % confirms it."])
-        reason = f"Not confirmed: {scan.label} shows no further {percent:g} % growth, so this was pseudoprogression."
+            return Verdict("PD", True, [f"Enhancing tumor is {further}; a further {percent:g}% confirms it."])
+        reason = f"Not confirmed: {scan.label} shows no further {percent:g}% growth, so this was pseudoprogression."
         self._close_suspicion(reason, confirmed=False)
         self._nadir = suspect
         return None
@@ -93,7 +93,7 @@ class _Course:
         needs_confirmation = self._needs_confirmation(scan)
         reasons = []
         if self._has_grown(scan, self._nadir):
-            rule = f"Growth of {self._criteria.progression_percent:g} % or more is progression."
+            rule = f"Growth of {self._criteria.progression_percent:g}% or more is progression."
             reasons += [self._against_nadir(scan), rule if self._nadir.burden else "It is measurable: progression."]
         # While confirmation is required, a new lesion only adds to the burden.
         new_lesion = self._has_new_measurable_lesion(scan) and not needs_confirmation
@@ -147,11 +147,11 @@ class _Course:
         if not baseline.measurable:
             reasons.append("With no measurable disease at baseline, the best response is stable disease.")
         elif scan.burden > limit * (1 + _ROUNDING):
-            reasons.append(f"A partial response needs a fall of {criteria.response_percent:g} % from baseline.")
+            reasons.append(f"A partial response needs a fall of {criteria.response_percent:g}% from baseline.")
         elif obstacle := self._obstacle_to_response(scan):
             reasons.append(obstacle)
         elif scan.burden or scan.measurement.cet_ml:
-            return Verdict("PR", False, [*reasons, f"A fall of {criteria.response_percent:g} % or more is a response."])
+            return Verdict("PR", False, [*reasons, f"A fall of {criteria.response_percent:g}% or more is a response."])
         elif scan.context.steroids_mg > criteria.replacement_steroids_mg:
             dose = f"{scan.context.steroids_mg:g} mg of steroids"
             return Verdict("PR", False, [reasons[0], f"No enhancement is left, but on {dose} the response is partial."])
@@ -209,7 +209,7 @@ class _Course:
         change = f"It is {_change(scan, nadir)} the nadir of {self._amount(nadir)} at {nadir.label}"
         if scan.burden >= nadir.burden * (1 + percent / 100):
             return f"{change}, but progression needs a measurable lesion."
-        return f"{change}, short of the {percent:g} % that is progression."
+        return f"{change}, short of the {percent:g}% that is progression."
 
 
 def _change(scan: Scan, reference: Scan) -> str:
@@ -218,7 +218,7 @@ def _change(scan: Scan, reference: Scan) -> str:
     if not reference.burden:
         return "up from"
     percent = 100 * (scan.burden / reference.burden - 1)
-    return f"{abs(percent):.1f} % {'above' if percent > 0 else 'below'}"
+    return f"{abs(percent):.1f}% {'above' if percent > 0 else 'below'}"
 
 
 def _lasts(first: Scan, last: Scan, criteria: Criteria) -> bool:

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from GBMLongitudinalLib.followup.course import is_reviewed
 from GBMLongitudinalLib.followup.criteria import RANO_2
 from GBMLongitudinalLib.followup.response import Response
-from GBMLongitudinalLib.followup.study import Patient, Visit
+from GBMLongitudinalLib.followup.study import Patient, Visit, in_name_order
 
 _FAR_APART_RATIO = 3
 _FAR_APART_ML = 5
@@ -25,15 +26,20 @@ def doubts(patient: Patient, responses: Sequence[Response]) -> list[Doubt]:
         by_visit[response.timepoint].append(response)
     found, outlined = [], set[str]()
     for visit in patient.visits:
-        reasons = [*visit.notes, *_about_outlines(visit, outlined), *_about_raters(visit, by_visit[visit.label])]
+        reasons = [
+            *visit.notes,
+            *_about_outlines(patient, visit, outlined),
+            *_about_raters(visit, by_visit[visit.label]),
+        ]
         found += [Doubt(visit.label, reason) for reason in reasons]
         outlined |= {rater for rater, measurement in visit.measurements.items() if measurement.field_lps_mm}
     return found
 
 
-def _about_outlines(visit: Visit, outlined_before: set[str]) -> Iterator[str]:
-    by_rater = {rater: visit.measurements[rater] for rater in sorted(visit.measurements)}
-    if empty := [rater for rater, each in by_rater.items() if each.automatic and each.cet_ml == 0]:
+def _about_outlines(patient: Patient, visit: Visit, outlined_before: set[str]) -> Iterator[str]:
+    by_rater = {rater: visit.measurements[rater] for rater in in_name_order(visit.measurements)}
+    empty = [rater for rater, each in by_rater.items() if each.automatic and each.cet_ml == 0]
+    if empty := [rater for rater in empty if not is_reviewed(patient.events, visit, rater)]:
         yield f"The automatic outline of {', '.join(empty)} has no enhancing tumor."
     if new := [rater for rater, each in by_rater.items() if each.new_lesions]:
         yield f"There is a new lesion according to {', '.join(new)}."

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
-from GBMLongitudinalLib.followup.cells import from_text, squeezed
+from GBMLongitudinalLib.followup.cells import from_text, squeezed, tidied
 from GBMLongitudinalLib.followup.limits import MAX_TABLE_MB, MAX_TABLE_ROWS
 
 _DELIMITERS = ",;\t|"
@@ -99,14 +100,18 @@ def _rows(path: Path, sheet: str, header: Cells, body: Iterable[tuple[int, Cells
         if places[name] != place:
             both = f"'{header[place].strip()}' and '{header[places[name]].strip()}'"
             raise InputError(f"{path} has two columns for {name}, {both}; rename or remove one.")
-    titles = [title.strip() for title in header]
+    titles = [tidied(title) for title in header]
     for number, line in body:
-        cells = [" ".join(cell.split()) for cell in line]
+        cells = [tidied(cell) for cell in line]
         filled = [place for place, cell in enumerate(cells) if cell]
-        # One filled cell is a heading or a footnote; the header itself comes again where tables were joined.
-        if len(filled) < 2 or cells == titles or cells[filled[0]].startswith("# "):
+        # The header comes again where tables were joined.
+        if not filled or cells == titles or cells[filled[0]].startswith("# "):
             continue
         row = Row(f"row {number}{sheet}", path, {name: from_text(cells[at]) for name, at in named if at < len(cells)})
+        if len(filled) == 1:
+            if _is_whole_row(line[filled[0]], len(columns.required)):
+                raise InputError(f"All the values in {row.where} are in one cell; separate them as the header does.")
+            continue  # A heading or a footnote.
         # A sheet's cells cannot slip sideways, so there a remark beside the table is harmless.
         if filled[-1] >= len(header) and not _is_workbook(path):
             raise InputError(
@@ -114,6 +119,11 @@ def _rows(path: Path, sheet: str, header: Cells, body: Iterable[tuple[int, Cells
                 "put quotes around any value with a comma in it, or save the table with semicolons."
             )
         yield row
+
+
+def _is_whole_row(cell: str, columns: int) -> bool:
+    """In prose a space follows each comma."""
+    return len(re.findall(r"[,;|](?! )|\t", cell)) >= columns - 1
 
 
 def _text_sheets(path: Path, columns: Columns) -> Iterator[tuple[str, Iterator[Cells]]]:
@@ -131,17 +141,16 @@ def _text_sheets(path: Path, columns: Columns) -> Iterator[tuple[str, Iterator[C
 
 
 def _parsed(path: Path, text: str, delimiter: str) -> Iterator[Cells]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    number = 1
     try:
-        for line in reader:
+        for line in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True):
             # An open quote swallows the rows after it, which would then go missing unnoticed.
-            if any(cell.count("\n") and cell.count(delimiter) >= 4 for cell in line):
+            if any("\n" in cell and _is_whole_row(cell, 4) for cell in line):
                 raise csv.Error
             yield line
+            number += 1
     except csv.Error as error:
-        raise InputError(
-            f"{path} has a quote that is not closed by row {reader.line_num}; close or remove it."
-        ) from error
+        raise InputError(f"A quote in row {number} of {path} is not closed; close or remove it.") from error
 
 
 def _workbook_sheets(path: Path) -> Iterator[tuple[str, Iterator[Cells]]]:

@@ -41,7 +41,7 @@ _ANSWERS = {**dict.fromkeys(("yes", "y", "true", "1"), True), **dict.fromkeys(("
 
 def read_volume_table(path: Path) -> Study:
     """Read a CSV file or a workbook with one row for each patient, time point and rater."""
-    rows = read_rows(path, _COLUMNS)
+    rows = [row for row in read_rows(path, _COLUMNS) if not _is_units_or_total(row)]
     if not rows:
         raise InputError(f"{path} has a header but no rows; add a row for each visit and rater.")
     patients, raters = (usual_spellings(required_cell(row, column) for row in rows) for column in ("patient", "rater"))
@@ -50,6 +50,13 @@ def read_volume_table(path: Path) -> Study:
     for row in rows:
         rows_by_patient[patients[row["patient"]]].append(row)
     return Study(tuple(Patient(name, _visits(name, each, raters, day_first)) for name, each in rows_by_patient.items()))
+
+
+def _is_units_or_total(row: Row) -> bool:
+    if row["rater"]:
+        return False
+    units = not row["patient"] and not any(map(str.isdigit, row["cet_ml"].replace("cm3", "") + row["timepoint"]))
+    return units or squeezed(row["patient"] + row["timepoint"]) in ("total", "sum", "mean", "average", "median")
 
 
 def required_cell(row: Row, column: str) -> str:
@@ -62,7 +69,11 @@ def row_timepoint(row: Row, day_first: bool | None) -> Timepoint:
     text = required_cell(row, "timepoint")
     try:
         return parse_timepoint(text, "", day_first)
-    except InputError:
+    except InputError as error:
+        if re.fullmatch(r"[345]\d{4}", text):
+            raise InputError(
+                f"'{text}' in {row.where} looks like a spreadsheet's number for a date; format the column as dates."
+            ) from error
         # Asked again with the row's name, which would otherwise make every row miss the parser's cache.
         return parse_timepoint(text, row.where, day_first)
 

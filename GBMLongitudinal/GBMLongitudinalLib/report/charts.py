@@ -136,11 +136,12 @@ def _thinned(points: Sequence[Point]) -> Sequence[Point]:
 
 
 def _legible(ticks: Sequence[Tick]) -> list[Tick]:
-    """The ticks, without the labels that would run into a later one."""
-    kept, free_until = [], float("inf")
-    for x, label in sorted(ticks, reverse=True):
-        half_width = _CHARACTER_WIDTH * len(label) / 2 + 2
-        fits = x + half_width <= free_until
-        kept.append((x, label if fits else ""))
-        free_until = x - half_width if fits else free_until
-    return kept[::-1]
+    """The ticks, without the labels that would run into others. The last and the first are kept before the rest."""
+    ordered, taken = sorted(ticks), list[tuple[float, float]]()
+    shown = set()
+    for x, label in [*ordered[-1:], *ordered[:-1]]:
+        start, end = x - _CHARACTER_WIDTH * len(label) / 2 - 2, x + _CHARACTER_WIDTH * len(label) / 2 + 2
+        if all(end <= other_start or start >= other_end for other_start, other_end in taken):
+            taken.append((start, end))
+            shown.add((x, label))
+    return [(x, label if (x, label) in shown else "") for x, label in ordered]

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import dropwhile
 
 import numpy as np
 
@@ -38,6 +40,12 @@ class PatientCharts:
         series = self._by_rater(lambda rater: trends.log_ratio_curve(self._patient, rater, compartment), joined=False)
         disputed = {each.end for each in transitions(self._patient, compartment) if each.disagrees}
         reach = self._xs[-1] / (5 * len(self._xs))
+        # Side by side, since raters who agree would hide each other.
+        shifts = np.linspace(-reach, reach, len(series) + 2)[1:-1].tolist()
+        series = [
+            replace(each, points=[(x + shift, y) for x, y in each.points])
+            for each, shift in zip(series, shifts, strict=True)
+        ]
         bands = [(x - reach, x + reach) for x, label in self._ticks if label in disputed]
         return self._chart(f"{self._names[compartment]}, log₁₀ change", series, reference_y=0, bands=bands)
 
@@ -56,18 +64,17 @@ class PatientCharts:
 
     def lesions(self, rater: str) -> list[Chart | None]:
         """Each lesion's volume, and beside it the two diameters of its largest piece."""
+        measurements = zip(self._xs, (visit.measurements.get(rater) for visit in self._patient.visits), strict=True)
+        outlined = [(x, each.lesions) for x, each in measurements if each and each.cet_ml is not None]
         volumes, diameters = [], []
         for identity, style in self.lesion_styles(rater).items():
-            seen = [
-                (x, pieces)
-                for x, visit in zip(self._xs, self._patient.visits, strict=True)
-                if rater in visit.measurements
-                and (pieces := [each for each in visit.measurements[rater].lesions if each.identity == identity])
-            ]
+            seen = [(x, [each for each in lesions if each.identity == identity]) for x, lesions in outlined]
+            seen = list(dropwhile(lambda visit: not visit[1], seen))
             name = f"Lesion {identity}"
             volumes.append(Series(name, style, [(x, sum(each.volume_ml for each in pieces)) for x, pieces in seen]))
-            diameters.append(Series(name, style, [(x, pieces[0].longest_mm) for x, pieces in seen]))
-            diameters.append(Series(name, style, [(x, pieces[0].perpendicular_mm) for x, pieces in seen], dashed=True))
+            longest = [(x, pieces[0].longest_mm if pieces else 0) for x, pieces in seen]
+            across = [(x, pieces[0].perpendicular_mm if pieces else 0) for x, pieces in seen]
+            diameters += [Series(name, style, longest), Series(name, style, across, dashed=True)]
         title = "Longest (solid) and perpendicular (dashed) diameters, mm"
         return [self._chart("Volume of each lesion, mL", volumes), self._chart(title, diameters)]
 

@@ -1,7 +1,7 @@
 """report.html, for one patient or for many."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -13,17 +13,16 @@ import scipy
 from GBMCommonLib import __version__
 from GBMLongitudinalLib.followup.agreement import visits_by_group
 from GBMLongitudinalLib.followup.conclusion import conclude
-from GBMLongitudinalLib.followup.criteria import BASES, Criteria
-from GBMLongitudinalLib.followup.disagreement import PairDisagreement
+from GBMLongitudinalLib.followup.criteria import BASES
 from GBMLongitudinalLib.followup.loading import VisitImages
 from GBMLongitudinalLib.followup.resection import resections
-from GBMLongitudinalLib.followup.response import CATEGORIES, Response
-from GBMLongitudinalLib.followup.review import doubts
+from GBMLongitudinalLib.followup.response import CATEGORIES
 from GBMLongitudinalLib.followup.study import COMPARTMENTS, Patient, Study
 from GBMLongitudinalLib.followup.trends import growth_rates
 from GBMLongitudinalLib.report.agreement import agreement_section
 from GBMLongitudinalLib.report.charts import Style
 from GBMLongitudinalLib.report.curves import SHORT_NAMES, PatientCharts
+from GBMLongitudinalLib.report.findings import Findings
 from GBMLongitudinalLib.report.pictures import LEGENDS, raters_to_show, visit_pictures
 
 if TYPE_CHECKING:
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
 
 MAX_CHARTED_PATIENTS = 300
 """More curves than this make a page that no browser opens with ease."""
+MAX_LISTED_DOUBTS = 2000
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,6 @@ class CohortRun:
     links: Mapping[str, str] = field(default_factory=dict)
     """The address of each patient's own report."""
     failures: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What the page and the tables both show."""
-
-    study: Study
-    criteria: Criteria
-    responses: Mapping[str, Sequence[Response]]
-    disagreements: Sequence[PairDisagreement]
 
 
 def write_patient_page(path: Path, findings: Findings, images: Mapping[str, VisitImages]) -> None:
@@ -63,12 +53,12 @@ def write_patient_page(path: Path, findings: Findings, images: Mapping[str, Visi
         patient=patient,
         conclusion=conclude(patient, responses),
         responses={(response.timepoint, response.rater): response for response in responses},
-        doubts=doubts(patient, responses),
+        doubts=[doubt for _, doubt in findings.doubts],
         charts=PatientCharts(patient, styles),
         pictures=pictures,
         legends=LEGENDS,
         lesion_rater=next(iter(raters_to_show(patient)), None),
-        growth=growth_rates(patient),
+        growth={(each.end, each.rater): each for each in growth_rates(patient)},
         resections=resections(patient),
     )
 
@@ -90,7 +80,8 @@ def write_study_page(path: Path, findings: Findings, run: CohortRun) -> None:
         visit_count=sum(len(patient.visits) for patient in study.patients),
         charted=study.patients[:MAX_CHARTED_PATIENTS],
         charts_of=charts,
-        doubts=[(each.name, doubt) for each in study.patients for doubt in doubts(each, findings.responses[each.name])],
+        doubts=findings.doubts,
+        listed=findings.doubts[:MAX_LISTED_DOUBTS],
         attendance=visits_by_group(study),
     )
 

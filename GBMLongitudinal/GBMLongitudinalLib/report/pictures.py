@@ -79,8 +79,8 @@ def visit_pictures(patient: Patient, images: Mapping[str, VisitImages]) -> list[
 
 def _pictures(visit: Visit, raters: Sequence[str], images: VisitImages, change: Picture | None) -> VisitPictures:
     lesions = {rater: visit.measurements[rater].lesions for rater in raters}
-    # The slice is that of the first rater who has a lesion, so that an empty outline can be checked against it.
-    guide = next((rater for rater in raters if lesions[rater]), raters[0])
+    # On a scan, an empty outline is best checked on the slice where another rater sees a lesion.
+    guide = next((rater for rater in raters if lesions[rater] and images.scan), raters[0])
     block = images.outlines[guide].block
     if lesions[guide]:
         center_lps_mm = np.mean(lesions[guide][0].longest_lps_mm, axis=0)
@@ -118,8 +118,8 @@ def _change(earlier: Visit, later: Visit, rater: str, images: Mapping[str, Visit
     busiest = int(changed.argmax()) if changed.any() else len(changed) // 2
     view = _close_view(change.labels, change.labels.grid.to_world((busiest, 0, 0)), _TILE_PIXELS)
     address = view.draw(view.backdrop(images[later.label].scan), change.labels, _CHANGE_COLORS, opacity=0.7)
-    amounts = f"+{change.growth_ml:.1f} and −{change.shrinkage_ml:.1f} mL"
-    return Picture(address, f"{earlier.label} to {later.label} by {rater}: {amounts}")
+    amounts = f"{change.growth_ml:.1f} mL gained, {change.shrinkage_ml:.1f} mL lost"
+    return Picture(address, f"{earlier.label} to {later.label}: {amounts} ({rater})")
 
 
 def _close_view(labels: Volume, point_lps_mm: np.ndarray, pixels: int) -> View:

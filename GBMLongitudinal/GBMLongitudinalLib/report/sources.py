@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.outputs import check_output_folder
 from GBMCommonLib.progress import Progress, portion, silent
 from GBMLongitudinalLib.followup.cells import name_key
 from GBMLongitudinalLib.followup.criteria import RANO_2, Criteria
@@ -11,7 +12,7 @@ from GBMLongitudinalLib.followup.folder import find_patient
 from GBMLongitudinalLib.followup.loading import Settings, load_patient
 from GBMLongitudinalLib.followup.study import Study
 from GBMLongitudinalLib.followup.volume_table import read_volume_table
-from GBMLongitudinalLib.report.page import Findings
+from GBMLongitudinalLib.report.findings import Findings
 from GBMLongitudinalLib.report.writing import write_report
 
 
@@ -23,13 +24,14 @@ def report_on_folder(
     events_path: Path | None = None,
     progress: Progress = silent,
 ) -> Findings:
+    check_output_folder(out)
     events = read_event_table(events_path) if events_path else None
     files = find_patient(folder, events)
     if events:
         events.check_mentions([files.name])
     patient, images = load_patient(files, settings, portion(progress, 0, 0.85))
     progress(0.85, "Writing the report")
-    return write_report(out, Study((patient,)), images, criteria, inputs=files.inputs)
+    return write_report(out, Study((patient,)), images, criteria, inputs=[*files.inputs, *filter(None, [events_path])])
 
 
 def report_on_table(

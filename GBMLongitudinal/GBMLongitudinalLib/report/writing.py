@@ -7,15 +7,14 @@ from pathlib import Path
 from GBMCommonLib.imaging.segmentation_file import write_segmentation
 from GBMCommonLib.outputs import staged_folder
 from GBMLongitudinalLib.followup.criteria import RANO_2, Criteria
-from GBMLongitudinalLib.followup.disagreement import pair_disagreements
 from GBMLongitudinalLib.followup.loading import VisitImages
 from GBMLongitudinalLib.followup.programs import AUTOMATIC_RATER
-from GBMLongitudinalLib.followup.response import assess
 from GBMLongitudinalLib.followup.study import Study
-from GBMLongitudinalLib.report.page import CohortRun, Findings, write_patient_page, write_study_page
+from GBMLongitudinalLib.report.findings import Findings
+from GBMLongitudinalLib.report.page import CohortRun, write_patient_page, write_study_page
 from GBMLongitudinalLib.report.tables import write_tables
 
-REPORT_FILES = ("report.html", "volumes.csv", "disagreement.csv", "response.csv")
+REPORT_FILES = ("report.html", "volumes.csv", "disagreement.csv", "response.csv", "review.csv")
 
 
 def write_report(
@@ -31,10 +30,9 @@ def write_report(
 
     `images` are those of a study of one patient, by time point label. `run` makes it a cohort's page.
     """
-    responses = {patient.name: assess(patient, criteria) for patient in study.patients}
-    findings = Findings(study, criteria, responses, pair_disagreements(study))
+    findings = Findings.of(study, criteria)
     with staged_folder(folder, inputs=inputs, replaces=("lesions.csv",)) as scratch:
-        write_tables(scratch, study, responses, findings.disagreements)
+        write_tables(scratch, findings)
         if run is None and len(study.patients) == 1:
             write_patient_page(scratch / "report.html", findings, images or {})
             _write_automatic_outlines(scratch / "outlines", images or {})
