@@ -1,0 +1,78 @@
+"""What either method believes about each voxel, and the labels that follow from it."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from GBMCommonLib.imaging.compartments import CORE, WHOLE_TUMOR, Compartment
+from GBMCommonLib.imaging.measures import volume_ml
+from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.volume import Grid, Volume, clipped_box
+
+MEASURES: dict[str, tuple[Compartment, ...]] = {
+    **{compartment.name.lower(): (compartment,) for compartment in Compartment},
+    "nce_t2": (Compartment.EDEMA, Compartment.NON_ENHANCING),
+    "core": CORE,
+    "whole_tumor": WHOLE_TUMOR,
+}
+"""The volumes that are reported, and the labels that each one sums."""
+
+
+@dataclass(frozen=True)
+class Chances:
+    """Probabilities on a block around the tumor, with enhancing <= core <= whole tumor.
+
+    `necrotic` is the chance that the voxel is necrosis, given that it is core and does not enhance.
+    """
+
+    grid: Grid
+    whole_tumor: np.ndarray
+    core: np.ndarray
+    enhancing: np.ndarray
+    cavity: np.ndarray
+    necrotic: np.ndarray
+
+    def within(self, brain_mask: Volume) -> "Chances":
+        """The same beliefs on a block of the mask's grid, which runs along the same axes, and none outside the mask."""
+        corners = brain_mask.grid.to_index(self.grid.corners_lps_mm)
+        inside = brain_mask.cropped(clipped_box(corners.min(axis=0), corners.max(axis=0), brain_mask.grid.shape))
+        maps = (Volume(getattr(self, field.name), self.grid).reoriented(inside.grid) for field in fields(self)[1:])
+        return Chances(inside.grid, *(rescale(chance, inside.grid).array * inside.array for chance in maps))
+
+    def labels(self) -> Volume:
+        labels = np.zeros(self.grid.shape, np.uint8)
+        core = self.core > 0.5
+        labels[self.whole_tumor > 0.5] = Compartment.EDEMA
+        labels[core] = Compartment.NON_ENHANCING
+        labels[core & (self.necrotic > 0.5)] = Compartment.NECROSIS
+        labels[self.enhancing > 0.5] = Compartment.ENHANCING
+        labels[self.cavity > np.maximum(self.whole_tumor, 0.5)] = Compartment.CAVITY
+        return Volume(labels, self.grid)
+
+    def doubt(self) -> Volume:
+        """The chance that the least certain of the decisions behind each voxel's label is wrong, from 0 to 0.5."""
+        decisions = (self.whole_tumor, self.core, self.enhancing, self.cavity)
+        return Volume(np.max([np.minimum(chance, 1 - chance) for chance in decisions], axis=0), self.grid)
+
+    def doubtful_ml(self) -> dict[str, float]:
+        """For each of `MEASURES`, the volume that the method itself expects to have labeled wrongly."""
+        inner = self.core - self.enhancing
+        by_label = {
+            Compartment.NECROSIS: inner * self.necrotic,
+            Compartment.EDEMA: self.whole_tumor - self.core,
+            Compartment.NON_ENHANCING: inner * (1 - self.necrotic),
+            Compartment.ENHANCING: self.enhancing,
+            Compartment.CAVITY: self.cavity,
+        }
+        sums = {name: sum(by_label[label] for label in labels) for name, labels in MEASURES.items()}
+        voxel_ml = self.grid.voxel_volume_mm3 / 1000
+        return {name: voxel_ml * float(np.minimum(chance, 1 - chance).sum()) for name, chance in sums.items()}
+
+
+def measure_ml(labels: Volume) -> dict[str, float]:
+    """The volume of each of `MEASURES`."""
+    return {name: volume_ml(labels.with_array(region_of(labels.array, name))) for name in MEASURES}
+
+
+def region_of(labels: np.ndarray, measure: str) -> np.ndarray:
+    return np.logical_or.reduce([labels == int(label) for label in MEASURES[measure]])

@@ -1,0 +1,46 @@
+"""How a visit is shown to the network, in training and in use."""
+
+import numpy as np
+
+from GBMCommonLib.imaging.standardization import PERCENTILES
+from GBMCommonLib.imaging.subvoxels import SUBVOXELS, fold
+from GBMLongitudinalLib.compartments.methods import SEQUENCES
+from GBMLongitudinalLib.compartments.visit import Visit
+
+OUTPUTS = ("whole_tumor", "core", "enhancing", "cavity")
+WINDOW_MULTIPLE = 16
+
+# The first two images, T1c and FLAIR, draw the 1 mm edges. After all four come their coverage and the scale.
+_IMAGE_ORDER = [list(SEQUENCES).index(name) for name in ("t1c", "flair", "t1", "t2")]
+EDGE_IMAGES = 2
+EXTRA_CHANNELS = SUBVOXELS * (len(SEQUENCES) - EDGE_IMAGES) + len(SEQUENCES) + 1
+
+
+def scaled_images(visit: Visit) -> tuple[np.ndarray, np.ndarray]:
+    """All four sequences, zero where they are absent, and where each is present.
+
+    Scaling is linear, by the middle landmarks. A large tumor moves the outer ones, and with them Nyul's mapping.
+    """
+    shape = (len(SEQUENCES), *visit.brain.grid.shape)
+    images, present = np.zeros(shape, np.float32), np.zeros(shape, bool)
+    for number, name in enumerate(SEQUENCES):
+        if channel := visit.channels.get(name):
+            low, middle, high = (np.float32(channel.landmarks[PERCENTILES.index(rank)]) for rank in (20, 50, 80))
+            images[number] = (channel.values - middle) / (high - low) * channel.covered
+            present[number] = channel.covered
+    return images, present
+
+
+def halved(images: np.ndarray) -> np.ndarray:
+    """The mean of each block of eight voxels, for (channels, d, h, w) images with even sides."""
+    sums = np.add(images[:, ::2], images[:, 1::2], dtype=np.float32)
+    sums = sums[:, :, ::2] + sums[:, :, 1::2]
+    return (sums[..., ::2] + sums[..., 1::2]) / 8
+
+
+def network_input(images: np.ndarray, present: np.ndarray, *, coarse: bool) -> np.ndarray:
+    """One window's channels. `coarse` tells the network that the voxels are 2 mm wide, not 1 mm."""
+    # Vessels and fluid lie many spreads from the median; this keeps them in order without letting them dominate.
+    compressed = images / np.sqrt(1 + np.abs(images) / 2)
+    shares = halved(present)
+    return np.concatenate([fold(compressed[_IMAGE_ORDER]), shares, np.full_like(shares[:1], coarse)])

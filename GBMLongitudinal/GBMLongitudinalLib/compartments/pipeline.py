@@ -1,0 +1,59 @@
+"""Segmenting one visit: the entry point for panel, console and command line."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from GBMCommonLib.imaging.model import load_model
+from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.progress import Progress, silent
+from GBMLongitudinalLib.compartments.chances import measure_ml
+from GBMLongitudinalLib.compartments.forest import forest_chances
+from GBMLongitudinalLib.compartments.methods import MODELS, check_request, model_file, model_versions
+from GBMLongitudinalLib.compartments.network import network_chances
+from GBMLongitudinalLib.compartments.notes import less_certain, write_notes
+from GBMLongitudinalLib.compartments.preparation import prepare
+from GBMLongitudinalLib.compartments.ranges import volume_ranges_ml
+from GBMLongitudinalLib.compartments.result import Segmentation
+from GBMLongitudinalLib.compartments.stages import Stages
+
+_ESTIMATORS = {"network": network_chances, "forest": forest_chances}
+
+
+def segment_visit(
+    scans: Mapping[str, Volume],
+    method: str = "network",
+    brain_mask: Volume | None = None,
+    progress: Progress = silent,
+    models: Path = MODELS,
+    sources: Mapping[str, str] | None = None,
+) -> Segmentation:
+    """Label the tumor's compartments on the T1c's own grid.
+
+    `scans` holds `t1c` and any of `t1`, `t2` and `flair`, as from `read_scan`, on any grids and with or without skull.
+    `brain_mask`, on any grid, replaces brain extraction. `sources` names the file or node behind each of them (the mask
+    as `brain_mask`), so that an `InputError` can point to it.
+    """
+    check_request(method, scans)
+    versions, model = model_versions(method, models), load_model(model_file(method, models))
+    stages = Stages(progress)
+    preparation = prepare(scans, brain_mask, stages, sources)
+    chances = _ESTIMATORS[method](preparation.visit, model, stages)
+    with stages("Measuring", 0.95):
+        grid, chances = scans["t1c"].grid, chances.within(preparation.brain_mask)
+        block = chances.labels()
+        labels, doubt, volumes_ml = block.uncropped(grid), chances.doubt().uncropped(grid), measure_ml(block)
+        ranges_ml = volume_ranges_ml(volumes_ml, chances.doubtful_ml(), model.metadata)
+    return Segmentation(
+        method=method,
+        labels=labels,
+        brain_mask=preparation.brain_mask,
+        confidence=doubt.with_array(1 - doubt.array),
+        given_scans=dict(scans),
+        alignments=preparation.alignments,
+        volumes_ml=volumes_ml,
+        ranges_ml=ranges_ml,
+        less_certain=less_certain(scans),
+        notes=write_notes(preparation, labels, volumes_ml),
+        stage_seconds=stages.seconds,
+        models=versions,
+    )

@@ -1,0 +1,34 @@
+"""A range around each volume that should hold an expert's volume nine times in ten."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+
+COVERAGE = 0.9
+METADATA_KEY = "range_factors"
+
+# Experts also differ where the network has no doubt.
+_SHARE_OF_VOLUME = 0.03
+_FLOOR_ML = 0.05
+
+
+def error_scale_ml(volume_ml: float, doubtful_ml: float) -> float:
+    """The unit in which one volume's error is measured: large where the network hesitates."""
+    return doubtful_ml + _SHARE_OF_VOLUME * volume_ml + _FLOOR_ML
+
+
+def calibrated_factor(scaled_errors: Sequence[float]) -> float:
+    """The split conformal bound on absolute errors, in units of `error_scale_ml`, from cases that were not fitted."""
+    rank = min(math.ceil((len(scaled_errors) + 1) * COVERAGE), len(scaled_errors))
+    return sorted(scaled_errors)[rank - 1]
+
+
+def volume_ranges_ml(
+    volumes_ml: Mapping[str, float], doubtful_ml: Mapping[str, float], model_metadata: Mapping[str, str]
+) -> dict[str, tuple[float, float]]:
+    """A range for each measure that the model was calibrated for."""
+    ranges = {}
+    for name, factor in json.loads(model_metadata.get(METADATA_KEY, "{}")).items():
+        reach_ml = factor * error_scale_ml(volumes_ml[name], doubtful_ml[name])
+        ranges[name] = (max(volumes_ml[name] - reach_ml, 0.0), volumes_ml[name] + reach_ml)
+    return ranges

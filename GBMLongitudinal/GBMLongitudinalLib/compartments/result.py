@@ -1,0 +1,45 @@
+"""The outcome of segmenting one visit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from GBMCommonLib.imaging.registration import Alignment
+from GBMCommonLib.imaging.volume import Volume
+from GBMLongitudinalLib.compartments.preparation import aligned
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """`labels`, `brain_mask` and `confidence` lie on the T1c's own grid.
+
+    `confidence` is the method's belief in each voxel's label, from 0.5 to 1. The keys of `volumes_ml` are those of
+    `chances.MEASURES`. `ranges_ml` has those of them for which the model was calibrated: none for the forest.
+    """
+
+    method: str
+    labels: Volume
+    brain_mask: Volume
+    confidence: Volume
+    given_scans: Mapping[str, Volume]
+    alignments: Mapping[str, Alignment]
+    volumes_ml: Mapping[str, float]
+    ranges_ml: Mapping[str, tuple[float, float]]
+    less_certain: tuple[str, ...]
+    notes: tuple[str, ...]
+    stage_seconds: Mapping[str, float]
+    models: Mapping[str, str]
+
+    @property
+    def sequences(self) -> tuple[str, ...]:
+        return ("t1c", *self.alignments)
+
+    @property
+    def seconds(self) -> float:
+        return sum(self.stage_seconds.values())
+
+    @cached_property
+    def scans(self) -> dict[str, Volume]:
+        """Every sequence on the T1c's grid, with its own intensities."""
+        moved = {key: aligned(self.given_scans[key], found, self.labels.grid) for key, found in self.alignments.items()}
+        return {"t1c": self.given_scans["t1c"], **moved}

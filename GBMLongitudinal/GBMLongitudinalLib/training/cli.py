@@ -1,0 +1,43 @@
+"""The train and evaluate commands. They import what they need when they run."""
+
+import argparse
+from pathlib import Path
+
+from GBMCommonLib.command import terminal_progress
+from GBMCommonLib.training.options import add_case_options, chosen_cases
+from GBMLongitudinalLib.compartments.methods import METHODS, MODELS
+from GBMLongitudinalLib.training.setups import NETWORK_STEPS, SETUPS, TRAINABLE
+
+
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    train = commands.add_parser("train", help="rebuild the models from labeled cases with all four sequences")
+    add_case_options(train)
+    train.add_argument(
+        "--only", choices=TRAINABLE, nargs="+", default=tuple(METHODS), help="default: network and forest"
+    )
+    train.add_argument("--steps", type=int, default=NETWORK_STEPS, help="the network's steps; default: %(default)s")
+    train.set_defaults(run=_train)
+
+    evaluate = commands.add_parser("evaluate", help="score the methods on labeled cases")
+    add_case_options(evaluate)
+    evaluate.add_argument("--only", choices=SETUPS, nargs="+", default=tuple(SETUPS), help="default: all")
+    evaluate.add_argument("--models", type=Path, default=MODELS, metavar="DIR", help="use retrained models")
+    evaluate.set_defaults(run=_evaluate)
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    from GBMLongitudinalLib.training.rebuild import rebuild
+
+    rebuild(chosen_cases(arguments), arguments.out, arguments.only, arguments.steps, terminal_progress)
+    terminal_progress(1, "")
+    print(f"The models are in {arguments.out}; use them with --models.")
+    if "brain" in arguments.only:
+        print("brain.onnx serves both modules: to use it, put it in place of the one in GBMCommonLib/imaging.")
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from GBMLongitudinalLib.training.evaluation import score_cases, write_evaluation
+
+    scores = score_cases(chosen_cases(arguments), arguments.only, arguments.models, terminal_progress)
+    terminal_progress(1, "")
+    print(write_evaluation(scores, arguments.out))

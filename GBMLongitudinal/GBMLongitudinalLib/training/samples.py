@@ -1,0 +1,125 @@
+"""Drawing the network's training windows."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from GBMCommonLib.imaging.subvoxels import fold
+from GBMCommonLib.imaging.volume import Box, clipped_box
+from GBMCommonLib.training.augmentation import cut_window, random_pose, sharpened, smooth_field, thick_slices
+from GBMLongitudinalLib.compartments.network_inputs import network_input
+from GBMLongitudinalLib.training.heads import BRAIN, IMAGES, TARGETS, Head, targets_of
+from GBMLongitudinalLib.training.surgery import operated
+
+_BATCH = 2
+_COARSE_SHARE = 0.27
+_OPERATED_SHARE = 0.12
+_TUMOR_FREE_SHARE = 0.12
+_FINE_PLACES = {"enhancing": 0.4, "core": 0.15, "whole": 0.3, "bright": 0.12, "brain": 0.03}
+_COARSE_PLACES = {"whole": 0.5, "brain": 0.5}
+
+
+class Sampler:
+    """Draws batches from real heads, and from operated and tumor-free ones made of them."""
+
+    def __init__(self, heads: Sequence[Head], window: tuple[int, ...]) -> None:
+        self._heads, self._window = heads, window
+        self._operated = _Pool(heads, operated)
+        self._tumor_free = _Pool(heads, lambda head, _rng: head.without_tumor())
+
+    def __call__(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        shape = tuple(rng.permutation(self._window).tolist())
+        inputs, targets = zip(*(self._sample(rng, shape) for _ in range(_BATCH)), strict=True)
+        return np.stack(inputs), np.stack(targets)
+
+    def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        coarse, kind = rng.random() < _COARSE_SHARE, rng.random()
+        if kind < _OPERATED_SHARE:
+            head = self._operated.draw(rng)
+        elif coarse and kind < _OPERATED_SHARE + _TUMOR_FREE_SHARE:
+            head = self._tumor_free.draw(rng)
+        else:
+            head = self._heads[int(rng.integers(len(self._heads)))]
+        window = _window(rng, head, shape, coarse=coarse)
+        # Without the T1, blood cannot be told from enhancement, and teaching that it can would cost real enhancement.
+        given = _given_sequences(rng, needs_t1=kind < _OPERATED_SHARE and rng.random() < 0.7)
+        present = given[:, None, None, None] & (window[BRAIN] > 0.5)
+        images = np.zeros_like(window[IMAGES])
+        for number in np.flatnonzero(given):
+            images[number] = _rescanned(rng, window[number], 2.0 if coarse else 1.0, is_reference=number == 0)
+            if number and rng.random() < 0.03:
+                present[number, : rng.integers(shape[0] // 2)] = False
+        return network_input(images * present, present, coarse=coarse), fold(window[TARGETS])
+
+
+class _Pool:
+    """A few altered heads, renewed as they are used: altering one costs far more than cutting a window from it."""
+
+    _SIZE = 8
+    _RENEWAL_CHANCE = 0.06
+
+    def __init__(self, heads: Sequence[Head], alter: Callable[[Head, np.random.Generator], Head]) -> None:
+        self._heads, self._alter = heads, alter
+        self._altered: dict[int, Head] = {}
+
+    def draw(self, rng: np.random.Generator) -> Head:
+        slot = int(rng.integers(self._SIZE))
+        if slot not in self._altered or rng.random() < self._RENEWAL_CHANCE:
+            self._altered[slot] = self._alter(self._heads[int(rng.integers(len(self._heads)))], rng)
+        return self._altered[slot]
+
+
+def _window(rng: np.random.Generator, head: Head, shape: tuple[int, ...], *, coarse: bool) -> np.ndarray:
+    """The head's stack in a window that is flipped, and often turned and stretched."""
+    chances = _COARSE_PLACES if coarse else _FINE_PLACES
+    places = head.places.get(rng.choice(list(chances), p=list(chances.values())), head.places["brain"])
+    sides = np.array(head.coarse.shape[1:] if coarse else head.labels.shape)
+    center = places[rng.integers(len(places))] / (1 + coarse) + rng.uniform(-0.15, 0.15, 3) * shape
+    half = np.minimum(shape, sides) / 2
+    center = np.clip(center, 0.8 * half, sides - 0.8 * half)
+    if rng.random() < (0.7 if coarse else 0.4):
+        pose = random_pose(rng, max_degrees=35, scales=(0.85, 1.25) if coarse else (0.8, 1.45))
+        reach = np.abs(pose) @ shape / 2
+        box = clipped_box(center - reach, center + reach, tuple(sides))
+        window = cut_window(_stack(head, box, coarse), center - [side.start for side in box], pose, shape)
+    else:
+        first = np.rint(center - np.array(shape) / 2).astype(int)
+        box = clipped_box(first, first + shape - 1, tuple(sides))
+        padding = [(side.start - at, at + size - side.stop) for side, at, size in zip(box, first, shape, strict=True)]
+        window = np.pad(_stack(head, box, coarse), [(0, 0), *padding])
+    # The coarse pass sees enough of the head to use its anatomy, so only left and right are swapped there.
+    return np.flip(window, tuple(axis for axis in ((3,) if coarse else (1, 2, 3)) if rng.random() < 0.5))
+
+
+def _stack(head: Head, box: Box, coarse: bool) -> np.ndarray:
+    block = (slice(None), *box)
+    if coarse:
+        return torch.from_numpy(head.coarse[block]).float().numpy()
+    images = torch.from_numpy(head.images[block]).float().numpy()  # torch widens half floats far faster than numpy.
+    return np.concatenate([images, head.brain[box][None], targets_of(head.labels[box])], dtype=np.float32)
+
+
+def _given_sequences(rng: np.random.Generator, *, needs_t1: bool) -> np.ndarray:
+    kind = rng.random()
+    given = np.full(4, kind < 0.6) if kind < 0.82 else rng.random(4) < 0.55
+    given[0] = True
+    given[1] |= needs_t1
+    return given
+
+
+def _rescanned(rng: np.random.Generator, image: np.ndarray, voxel_mm: float, *, is_reference: bool) -> np.ndarray:
+    """The image as another scanner might show it: contrast, shading, sharpness, noise, slices and alignment."""
+    gain, bright_gain = np.exp(rng.normal(0, (0.17, 0.22))).tolist()
+    image = gain * (image + (bright_gain - 1) * np.maximum(image - rng.uniform(0, 0.7), 0)) + rng.normal(0, 0.08)
+    if rng.random() < 0.3:
+        image += rng.uniform(0.05, 0.25) * smooth_field(rng, image.shape, 50 / voxel_mm)
+    if rng.random() < 0.15:
+        image += rng.uniform(0, 0.8) / voxel_mm * (rng.random(image.shape, np.float32) - 0.5)
+    if rng.random() < 0.15:
+        image = thick_slices(rng, image, int(rng.choice((0, 0, 0, 1, 2))), rng.uniform(2.5, 7) / voxel_mm)
+    elif rng.random() < 0.2:
+        image = sharpened(image, rng.uniform(-0.2, 0.25))
+    if not is_reference and rng.random() < 0.15 / voxel_mm:
+        image = np.roll(image, np.rint(rng.normal(0, 0.9, 3)).astype(int), (0, 1, 2))
+    return image

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from GBMCommonLib.imaging.standardization import find_landmarks, learn_standard, standardize
+from GBMLongitudinalLib.compartments.crf import Tissue, regularize
+from GBMLongitudinalLib.compartments.necrosis import necrotic_chance
+from GBMLongitudinalLib.compartments.ranges import COVERAGE, calibrated_factor
+from GBMLongitudinalLib.compartments.rays import edge_distances, ray_peaks
+
+RADIUS = np.linalg.norm(np.indices((41, 41, 41)) - 20, axis=0)
+
+
+@given(st.integers(0, 99), st.floats(1e-3, 1e3), st.floats(-100, 100))
+def test_standardization_undoes_any_gain_and_offset_and_keeps_the_order(seed, gain, offset):
+    values = np.sort(np.random.default_rng(seed).gamma(3, size=2000))
+    standard = learn_standard([find_landmarks(values**0.5)])
+    plain, changed = (standardize(each, find_landmarks(each), standard) for each in (values, gain * values + offset))
+    assert changed == pytest.approx(plain, abs=1e-2)
+    assert (np.diff(plain) >= 0).all()
+    assert plain[-1] > 100
+
+
+def test_equal_landmarks_still_give_finite_values():
+    values = np.repeat([0.0, 5.0], [900, 100])
+    assert np.isfinite(standardize(values, find_landmarks(values), np.linspace(0, 100, 11))).all()
+
+
+def test_core_is_necrosis_inside_a_ring_or_when_dark_and_otherwise_solid():
+    ring, plain, landmarks = (RADIUS > 8) & (RADIUS < 11), np.full(RADIUS.shape, 5.0), np.arange(11.0)
+    assert necrotic_chance(ring, plain, landmarks)[20, 20, 20] > 0.5
+    assert necrotic_chance(ring, plain, landmarks)[20, 20, 35] < 0.5
+    assert necrotic_chance(ring & False, plain * 0, landmarks)[20, 20, 35] > 0.5
+
+
+def test_rays_see_a_ring_from_inside_but_not_from_outside():
+    ring = 100 * ((RADIUS > 8) & (RADIUS < 12)).astype(np.float32)
+    assert ray_peaks(ring)[0, 20, 20, [20, 36]].tolist() == [100, 0]
+    shortest, *_, longest = edge_distances(ring)[:, 20, 20, 20]
+    assert 4 <= shortest <= longest <= 8
+
+
+def test_the_crf_mends_stray_voxels_and_keeps_the_edge():
+    lesion, voxels = RADIUS < 9, np.argwhere(RADIUS < 14)
+    truth = lesion[tuple(voxels.T)]
+    noisy = truth ^ (np.random.default_rng(0).random(len(truth)) < 0.1)
+    chances = np.zeros((len(truth), len(Tissue)), np.float32)
+    chances[:, Tissue.EDEMA] = np.where(noisy, 0.7, 0.3)
+    chances[:, Tissue.WHITE_MATTER] = 1 - chances[:, Tissue.EDEMA]
+    found = regularize(chances, voxels, 50 * lesion[None].astype(np.float32)).argmax(axis=1) == Tissue.EDEMA
+    assert np.mean(found != truth) < 0.002
+
+
+def test_calibrated_ranges_hold_new_errors_as_often_as_they_claim():
+    errors = np.random.default_rng(0).lognormal(size=(2000, 46))
+    held = [row[0] <= calibrated_factor(row[1:].tolist()) for row in errors]
+    assert np.mean(held) == pytest.approx(COVERAGE, abs=0.03)
