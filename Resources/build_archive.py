@@ -23,8 +23,8 @@ REVISIONS = {"5.10.0": 34045, "5.12.0": 34621, "5.12.1": 34624, "5.12.2": 34625,
 
 PYTHON = "3.12"
 IN_SLICER = {
-    "5.10": {"numpy": "2.0.2", "pillow": "11.2.1", "packaging": "25.0"},
-    "5.12": {"numpy": "2.4.6", "pillow": "12.2.0", "packaging": "26.2"},
+    "5.10": {"numpy": "2.0.2", "packaging": "25.0"},
+    "5.12": {"numpy": "2.4.6", "packaging": "26.2"},
 }
 """What our packages need and Slicer has: the wheels must suit these versions, and do not include them."""
 

@@ -8,7 +8,8 @@ from ensemble_module.reader import Reader, add_points, add_slice_warp, add_trans
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.files import read_volume
-from GBMCommonLib.imaging.measures import dice
+from GBMCommonLib.imaging.measures import dice, volume_ml
+from GBMCommonLib.imaging.rater_file import read_rater_file
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMCommonLib.scene.segments import segment_terminology
 from GBMCommonLib.scene.volumes import add_volume_node, volume_from_node
@@ -17,6 +18,7 @@ from GBMEnsembleLib.segmentation.methods import MEMBERS
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.seeds import Seeds
+from inputs.builders import dicom_slices
 
 POINTS = [("tumor-1", Reader.RIM), ("tumor-2", Reader.FAR_RIM), ("background-1", Reader.HEALTHY)]
 
@@ -157,3 +159,21 @@ def test_export_refuses_an_outline_whose_seeds_have_changed(a_scan_node, tmp_pat
 
     with pytest.raises(InputError, match="update it first"):
         GBMEnsembleLogic().export(result.segmentationNode, tmp_path)
+
+
+def test_a_dicom_scan_is_exported_as_dicom_too_unless_it_has_moved(desktop, a_scan, tmp_path):
+    series = tmp_path / "series"
+    series.mkdir()
+    for number, dataset in enumerate(dicom_slices(a_scan.with_array(a_scan.array.astype(np.int16)))):
+        dataset.save_as(series / f"{number:03}.dcm", enforce_file_format=True)
+    node, seeds, logic = desktop.load_volume(series / "000.dcm"), add_points(POINTS), GBMEnsembleLogic()
+    result = logic.segment(node, seeds, "network")
+    logic.export(result.segmentationNode, tmp_path / "in place")
+    shift = add_transform(shift=(10, 0, 0))
+    for moved in (node, seeds):
+        moved.SetAndObserveTransformNodeID(shift.GetID())
+    logic.export(logic.segment(node, seeds, "network").segmentationNode, tmp_path / "moved")
+
+    assert volume_ml(read_rater_file(tmp_path / "in place/segmentation.dcm").labels) == pytest.approx(result.volumeMl)
+    assert (tmp_path / "moved/labels.nii.gz").exists()
+    assert not (tmp_path / "moved/segmentation.dcm").exists()

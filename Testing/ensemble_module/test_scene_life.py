@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+import qt
 import slicer
 
 from ensemble_module.reader import add_points, add_slice_warp, add_transform, to_world
 from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.scene import views
 from GBMCommonLib.scene.volumes import add_volume_node
+from GBMEnsemble import GBMEnsembleWidget
 
 
 def test_cancel_stops_the_run_until_update_is_pressed(reader_with_scan):
@@ -163,3 +166,30 @@ def test_the_demo_is_among_the_sample_data(desktop):
 
     assert panel.session.count("tumor", "background") > 2
     assert panel.result.updateButton.enabled
+
+
+def test_an_unusable_scan_is_explained_and_shows_no_other_scans_volume(reader_with_outline):
+    reader, scan, total = reader_with_outline, reader_with_outline.case.scanNode, reader_with_outline.total
+    reader.choose(reader.panel.scan.selector, slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", "hollow"))
+    assert "hollow holds no image" in reader.status
+    assert reader.total == "No outline yet"
+
+    reader.choose(reader.panel.scan.selector, scan)
+    assert reader.total == total
+
+
+def test_the_panel_works_where_slicer_has_no_main_window_and_no_views(desktop, a_scan_node, monkeypatch):
+    monkeypatch.setattr(slicer.app, "_layout_manager", None)
+    monkeypatch.setattr(views, "slice_logics", lambda view_group=0: [])
+    parent = slicer.qMRMLWidget()
+    parent.setLayout(qt.QVBoxLayout())
+    panel = GBMEnsembleWidget(parent)
+    panel.setup()
+    panel.enter()
+    panel.session.selectScan(a_scan_node)
+    desktop.settle()
+    assert "press Tumor" in panel.status.line.text
+
+    panel.cleanup()
+    slicer.mrmlScene.RemoveNode(a_scan_node)
+    assert panel.isSettled

@@ -165,8 +165,22 @@ def test_a_bad_seed_is_explained_and_the_old_volume_is_marked(reader_with_outlin
 def test_a_loaded_point_list_can_be_chosen(reader_with_scan):
     reader = reader_with_scan
     reader.choose(reader.panel.options.seedsSelector, add_points([("F-1", reader.RIM)]))
+    reader.panel.enter()
     assert "'F-1'" in reader.status
 
     reader.case.seedsNode.SetNthControlPointLabel(0, "Tumour")
     reader.wait()
     assert reader.is_outlined(reader.RIM)
+
+
+def test_undoing_while_the_pointer_hovers_leaves_the_other_seeds_in_place(reader_with_outline):
+    reader = reader_with_outline
+    reader.seed("background", reader.HEALTHY)
+    for keys, shift in (("Ctrl+Z", 10), ("Ctrl+Y", 20)):
+        reader.view.hover(swap_ras_lps(reader.HEALTHY + shift * np.array((0, 1, 0))))
+        reader.desktop.press(keys)
+    reader.seed("background", reader.FAR_RIM)
+    reader.wait()
+
+    placed = np.array([position for _label, position in worldPoints(reader.case.seedsNode)])
+    assert placed == pytest.approx(np.array([reader.RIM, reader.HEALTHY, reader.FAR_RIM]), abs=0.5)

@@ -104,7 +104,7 @@ def make_slicer_like_python(folder):
     site = Path(sysconfig.get_path("purelib", vars={"base": folder}))
     first_use = with_dependencies(Requirement(requirement).name for requirement in REQUIREMENTS.values())
     qt = ["PyQt5", "PyQt5_sip", "PySide6_Essentials", "shiboken6"]
-    for name in {*IN_SLICER, *first_use, *with_dependencies(["slicer-core"]), *qt}:
+    for name in {*IN_SLICER, *first_use, "slicer-core", "vtk", "lazy-importer", *qt}:
         package = importlib.metadata.distribution(name)
         for top in {path.parts[0] for path in package.files} - {"..", "__pycache__"}:
             if not (site / top).exists():
@@ -128,5 +128,5 @@ def test_the_installed_archive_starts_light_and_segments_with_only_slicers_packa
     assert summary["synthetic"]
     assert summary["volume_ml"] > 5
     assert report["total"] == f"{summary['volume_ml']:.2f} mL enhancing"
-    heavy = {"scipy", "SimpleITK", "pydicom", "PIL", *REQUIREMENTS}
+    heavy = {"scipy", "SimpleITK", "pydicom", "PIL", "matplotlib", *REQUIREMENTS}
     assert not heavy & set(report["imported_at_startup"])

@@ -156,6 +156,7 @@ def start_application(folder):
         logic.SetModuleLogic(name, module_logic)
         module_logic.SetMRMLScene(scene)
         setattr(slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda found=module_logic: found))
+    scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _remove_hierarchy_item)
     slicer.modules.segmenteditor = ScriptedModule("SegmentEditor", sys.modules[__name__])
     _add_python_modules()
 
@@ -169,6 +170,15 @@ def register_module(path):
     module = ScriptedModule(path.stem, source)
     setattr(slicer.modules, path.stem.lower(), module)
     setattr(slicer.modules, f"{path.stem}Instance", getattr(source, path.stem)(module))
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _remove_hierarchy_item(scene, _event, node):
+    """The desktop does this in a Qt class."""
+    if not scene.IsClosing() and not node.IsA("vtkMRMLSubjectHierarchyNode"):
+        hierarchy = scene.GetSubjectHierarchyNode()
+        if item := hierarchy.GetItemByDataNode(node):
+            hierarchy.RemoveItem(item, False, False)
 
 
 def _remove_names_that_the_desktop_lacks():

@@ -107,9 +107,10 @@ class qMRMLNodeComboBox(qt.QWidget):
 
     def setMRMLScene(self, scene):
         self._scene, self.enabled = scene, True
-        box = weakref.proxy(self)
+        # The scene outlives a panel that has been cleaned up.
+        box = weakref.ref(self)
         for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
-            scene.AddObserver(event, lambda *_: box._refill())
+            scene.AddObserver(event, lambda *_: box() and box()._refill())
         self._refill()
 
     def sortFilterProxyModel(self):

@@ -13,7 +13,6 @@ from GBMCommonLib.scene.processes import start_python
 
 REQUIREMENTS = {
     "onnxruntime": "onnxruntime>=1.20",
-    "matplotlib": "matplotlib>=3.9",
     "jinja2": "Jinja2>=3.1",
     "openpyxl": "openpyxl>=3.1",
 }

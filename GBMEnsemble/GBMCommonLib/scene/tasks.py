@@ -10,6 +10,7 @@ import pickle
 import queue
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -50,7 +51,7 @@ class Tasks:
         The function's module must import neither `slicer` nor `qt`, and paths must be absolute.
         """
         self._request(function, arguments)
-        self.fraction, self.step, self.error, self._on_done = 0.0, "", "", on_done
+        self.fraction, self.step, self.error, self._on_done = 0.0, _("Starting"), "", on_done
         self._timer.start()
         self._on_change()
 
@@ -91,7 +92,7 @@ class Tasks:
         assert self._process
         # Slicer's idle loop keeps the GIL, so the threads at the pipes run only while we wait here.
         replies = self._process.replies(_POLL_S)
-        if not self.busy and self._process.has_sent_all:
+        if not self.busy and (self._process.has_sent_all or self._process.has_ended):
             self._timer.stop()
         for number, kind, value in replies:
             if self.busy and (number == self._number or kind == "ended"):
@@ -110,6 +111,7 @@ class Tasks:
             except Exception as error:
                 self.error = explain(error)
         elif kind == "ended":
+            logging.warning("GBMVolumetry's worker ended. Its last output:\n%s", value)
             self.close()
             self.error = _("The computation stopped, perhaps for lack of memory; close other programs and try again.")
         else:
@@ -133,23 +135,24 @@ class _Process:
     """The worker, with a thread at each pipe so that neither can block the window."""
 
     def __init__(self) -> None:
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (`_read` closes it.)
         self._popen = start_python(
             ["-m", "GBMCommonLib.scene.worker_main"],
             cwd=Path(__file__).parents[2],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=self._stderr,
         )
         self._outbox: queue.Queue[tuple[Any, Any] | None] = queue.Queue()
         self._inbox: queue.SimpleQueue[tuple[int, str, Any]] = queue.SimpleQueue()
         self._kept: Kept | None = None
-        self._writer = threading.Thread(target=self._write, daemon=True)
+        self._writer, self._reader = (threading.Thread(target=work, daemon=True) for work in (self._write, self._read))
         self._writer.start()
-        threading.Thread(target=self._read, daemon=True).start()
+        self._reader.start()
 
     @property
     def has_ended(self) -> bool:
-        return self._popen.poll() is not None
+        return not self._reader.is_alive()
 
     @property
     def has_sent_all(self) -> bool:
@@ -179,6 +182,7 @@ class _Process:
                 for message in request:
                     send(pipe, message)
                 self._outbox.task_done()
+        self._popen.wait()
 
     def _read(self) -> None:
         pipe: Any = self._popen.stdout
@@ -187,5 +191,6 @@ class _Process:
                 while True:
                     self._inbox.put(pickle.load(pipe))
         finally:
-            self._inbox.put((0, "ended", None))
-        self._popen.wait()
+            with self._stderr as output:
+                output.seek(0)
+                self._inbox.put((0, "ended", output.read()[-4000:].decode("utf-8", "replace")))

@@ -77,10 +77,9 @@ def renew_legend(node: Node, title: str) -> None:
         legend.SetTitleText(title)
         legend.SetLabelFormat("%.1f")
         legend.SetNumberOfLabels(3)
-        legend.SetSize(0.15, 0.88)
-        legend.SetPosition(0.98, 0.3)
-        for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
-            text.SetFontSize(9)
+        # The width also sets the size of the text.
+        legend.SetSize(0.09, 0.8)
+        legend.SetPosition(0.98, 0.5)
 
 
 def show_overlay(logic: Node, node: Node | None, opacity: float) -> None:
@@ -91,6 +90,9 @@ def show_overlay(logic: Node, node: Node | None, opacity: float) -> None:
 
 def show_in_3d(segmentation_node: Node, center_lps_mm: ArrayLike) -> None:
     """Make the surfaces, switch to a layout with a 3D view if need be, and aim its camera."""
+    # Surface nets are quick enough to follow the threshold slider.
+    for parameter in ("Conversion method", "SurfaceNets smoothing"):
+        segmentation_node.GetSegmentation().SetConversionParameter(parameter, "1")
     segmentation_node.CreateClosedSurfaceRepresentation()
     segmentation_node.GetDisplayNode().SetVisibility3D(True)
     layout = layout_node()

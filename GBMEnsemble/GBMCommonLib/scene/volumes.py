@@ -58,6 +58,17 @@ def add_node(class_name: str, name: str) -> Node:
     )
 
 
+def file_beside(node: Node, scan_node: Node, folder_name: str = "") -> None:
+    """In the Data module, list a result in its scan's study, and there in a folder if one is named."""
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    scan_item = hierarchy.GetItemByDataNode(scan_node)
+    parent = hierarchy.GetItemParent(scan_item) if scan_item else hierarchy.GetSceneItemID()
+    if folder_name:
+        parent = hierarchy.GetItemChildWithName(parent, folder_name) or hierarchy.CreateFolderItem(parent, folder_name)
+        hierarchy.SetItemExpanded(parent, False)
+    hierarchy.CreateItem(parent, node)
+
+
 def source_files(*nodes: Node | None) -> list[Path]:
     """The files that the nodes were loaded from, which an export must leave alone."""
     storage_nodes = [node.GetStorageNode() for node in nodes if node]

@@ -11,6 +11,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 
 from GBMCommonLib.scene import packages
 from GBMCommonLib.scene.controls import StatusArea
+from GBMCommonLib.scene.startup import register_terminology
 from GBMCommonLib.scene.tasks import Tasks, explain
 
 
@@ -32,6 +33,8 @@ class PanelWidget(ScriptedLoadableModuleWidget):
 
     def setup(self) -> None:
         super().setup()
+        # A module that is dragged onto Slicer misses the signal that start-up is complete.
+        register_terminology()
         self._refreshTimer = qt.QTimer()
         self._refreshTimer.setSingleShot(True)
         self._refreshTimer.connect("timeout()", self._refresh)

@@ -12,7 +12,7 @@ from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.scene.geometry import Node, linear_parent, share_parent
 from GBMCommonLib.scene.records import Record
 from GBMCommonLib.scene.views import style_as_map
-from GBMCommonLib.scene.volumes import add_node, block_of_node, source_files, write_volume_node
+from GBMCommonLib.scene.volumes import add_node, block_of_node, file_beside, source_files, write_volume_node
 from GBMEnsembleLib.module.display import MAP_ATTRIBUTE, MAP_NAMES
 from GBMEnsembleLib.module.scan_state import ScanState, sameInputs
 from GBMEnsembleLib.module.seed_list import worldPoints
@@ -163,6 +163,7 @@ class Case(Record):
         node = add_node("vtkMRMLScalarVolumeNode", f"{self.scanNode.GetName()} {name} map")
         node.SetAttribute(MAP_ATTRIBUTE, name)
         style_as_map(node)
+        file_beside(node, self.scanNode, f"{self.scanNode.GetName()} maps")
         self.refer(f"Map.{name}", node)
         return node
 

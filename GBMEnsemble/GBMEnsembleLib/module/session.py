@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import slicer
 
+from GBMCommonLib.errors import InputError
 from GBMCommonLib.scene import views
 from GBMCommonLib.scene.geometry import Node
 from GBMCommonLib.scene.packages import missing_requirements
@@ -131,7 +132,10 @@ class Session:
         isOccupied = self._tasks.busy and not self.isRunning
         if self._request(self.case) != self._seen and not self.history.isDragging and not isOccupied:
             self._seen = self._request(self.case)
-            self._respond(self.case)
+            try:
+                self._respond(self.case)
+            except InputError as error:
+                self._tasks.error = str(error)
 
     def run(self) -> None:
         """Compute the outline, after installing what that needs."""

@@ -11,7 +11,7 @@ from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMCommonLib.scene.geometry import Node, is_warped, share_parent
 from GBMCommonLib.scene.records import Record
 from GBMCommonLib.scene.segments import add_segment, add_segmentation_node, read_segment, write_segment
-from GBMCommonLib.scene.volumes import add_node, on_grid, volume_from_node, write_volume_node
+from GBMCommonLib.scene.volumes import add_node, file_beside, on_grid, volume_from_node, write_volume_node
 from GBMEnsembleLib.module.edits import Edits
 
 
@@ -91,7 +91,9 @@ class TumorSegment:
             self._case.refer("Segmentation", add_segmentation_node(f"{scanNode.GetName()} tumor"))
             self.node.SetNodeReferenceID(self.node.GetReferenceImageGeometryReferenceRole(), scanNode.GetID())
             share_parent(self.node, scanNode)
+            file_beside(self.node, scanNode)
         if not self.exists:
             self._case.store("SegmentID", add_segment(self.node, Compartment.ENHANCING))
         if not self._case.reference("Edits"):
             self._case.refer("Edits", add_node("vtkMRMLLabelMapVolumeNode", f"{scanNode.GetName()} edit record"))
+            file_beside(self._case.reference("Edits"), scanNode, f"{scanNode.GetName()} maps")

@@ -6,6 +6,7 @@ from typing import Any
 import slicer
 import vtk
 
+from GBMCommonLib.errors import InputError
 from GBMCommonLib.scene import views
 from GBMCommonLib.scene.widget import PanelWidget
 from GBMEnsembleLib.module import display
@@ -45,6 +46,10 @@ class GBMEnsembleWidget(PanelWidget):
 
         try:
             self.session.follow(mayChoose=self.isEntered)
+        except InputError:
+            # Nothing of the previous scan may stay on show beside one that cannot be used.
+            self.session.forget()
+            raise
         finally:
             self.watch(self._events())
             if self.isEntered:
