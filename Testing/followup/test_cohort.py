@@ -140,6 +140,12 @@ def test_a_worker_with_other_code_refuses_the_job(finished_job):
     assert "another version" in job.run_job(replace(finished_job, code="other")).failure
 
 
+def test_a_cohort_in_which_everyone_fails_still_says_why(finished_job, tmp_path, capsys):
+    assert main(["cohort", str(tmp_path), "--out", str(tmp_path / "out")]) == 1
+    assert "name its label convention" in capsys.readouterr().err
+    assert "name its label convention" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
 def test_one_patients_folder_is_not_taken_for_a_cohort(cohort, tmp_path):
     with pytest.raises(InputError, match="visits of one patient"):
         patient_folders(cohort / "P #1", tmp_path)

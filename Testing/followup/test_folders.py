@@ -10,6 +10,7 @@ from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMLongitudinalLib.followup.folder import find_patient
 from GBMLongitudinalLib.followup.limits import MAX_VISITS
 from GBMLongitudinalLib.followup.loading import Settings, load_patient
+from inputs.builders import dicom_slices, noise, save_dicom
 
 
 def with_files(folder, *names):
@@ -80,6 +81,14 @@ def test_plain_labels_need_a_convention_which_may_differ_by_rater(tmp_path):
         load_patient(files, Settings())
     patient, _ = load_patient(files, Settings("native", {"ben": "brats2024"}))
     assert (patient.visits[0].volume_ml("Anna", "cet"), patient.visits[0].volume_ml("Ben", "cet")) == (2.109, 0)
+
+
+def test_dicom_visits_of_two_people_are_never_one_patient(tmp_path):
+    for label, identifier in (("pre", "P001"), ("post", "P002")):
+        (tmp_path / label).mkdir()
+        save_dicom(tmp_path / label / "t1c", dicom_slices(noise(), PatientID=identifier))
+    with pytest.raises(InputError, match="different patients"):
+        load_patient(find_patient(tmp_path), Settings())
 
 
 def test_visits_are_registered_so_that_only_a_truly_new_lesion_is_new(tmp_path):

@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from followup.builders import a_folder, a_patient, read_csv
+from GBMCommonLib.imaging.files import read_scan
 from GBMLongitudinalLib.cli import main
+from GBMLongitudinalLib.compartments.pipeline import segment_visit
 from GBMLongitudinalLib.followup.study import Study
 from GBMLongitudinalLib.followup.volume_table import read_volume_table
 from GBMLongitudinalLib.report import writing
@@ -191,7 +193,8 @@ def test_a_visit_with_scans_gains_the_automatic_rater_whose_outline_can_be_put_b
     first = report(visit.parent, tmp_path / "first", "--labels", "brats2021")
     ours, expert = read_csv(first / "volumes.csv")
     assert (ours["rater"], ours["automatic"], expert["automatic"]) == ("GBMVolumetry", "yes", "no")
-    assert 0.5 < float(ours["cet_ml"]) / float(expert["cet_ml"]) < 2
+    alone = segment_visit({"t1c": read_scan(case / "t1c.nii.gz")})
+    assert float(ours["cet_ml"]) == pytest.approx(alone.volumes_ml["enhancing"], abs=1e-3)
 
     shutil.copytree(first / "outlines", visit.parent, dirs_exist_ok=True)
     second = report(visit.parent, tmp_path / "second", "--labels", "brats2021", "--models", tmp_path / "none")

@@ -162,6 +162,10 @@ def test_the_course_before_a_repeat_surgery_is_assessed_when_the_first_is_not_on
     assert every_100_days(2, 2, 9, 1, events=[("day-250", "surgery")]) == "baseline SD PD baseline"
 
 
+def test_radiotherapy_for_a_recurrence_leaves_the_baseline_alone():
+    assert every_100_days(5, 5, 9, 9, events=[("day-270", "radiotherapy-end")]) == "baseline SD PD PD"
+
+
 def test_a_baseline_can_be_chosen():
     assert every_100_days(5, 10, 10, events=[("day-100", "baseline")]) == "NE baseline SD"
     assert every_100_days(5, 10, 10, 3, events=[("day-200", "baseline")]) == "baseline PD baseline PR?"

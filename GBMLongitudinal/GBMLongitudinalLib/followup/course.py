@@ -9,6 +9,8 @@ from GBMLongitudinalLib.followup.events import Event
 from GBMLongitudinalLib.followup.study import Measurement, Patient, Visit
 
 _NOT_MEASURED = Measurement(None, None)
+_FIRST_LINE_DAYS = 183
+"""Radiotherapy that ends later than this after the first scan treats a recurrence, and leaves the baseline alone."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ def courses(patient: Patient, contexts: list[Context], criteria: Criteria) -> li
 
 def _default_baseline(patient: Patient, episode: range, contexts: list[Context], criteria: Criteria) -> tuple[int, str]:
     ends = (event for index in episode for event in contexts[index].events if event.kind == "radiotherapy-end")
-    if radiotherapy := next(ends, None):
+    radiotherapy, first = next(ends, None), patient.visits[episode.start].timepoint
+    if radiotherapy and (patient.timeline.days_between(first, radiotherapy.timepoint) or 0) <= _FIRST_LINE_DAYS:
         after = {
             index: patient.timeline.days_between(radiotherapy.timepoint, patient.visits[index].timepoint)
             for index in episode

@@ -5,6 +5,7 @@ necrosis within, as a radiologist's calipers do, but never brain or a resection 
 """
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from scipy import ndimage
@@ -45,8 +46,8 @@ class _Section:
     """The index in the lesion's block of the section's first voxel."""
     enhancing: np.ndarray
     crossable: np.ndarray
-    ends: np.ndarray
-    """Where a diameter may end."""
+    outermost: np.ndarray
+    """The corners of the enhancement's convex hull."""
     area_mm2: float
     product_bound_mm2: float
 
@@ -62,7 +63,7 @@ def measure_diameters(lesion: Volume, crossable: np.ndarray) -> Diameters:
     for section in _largest_sections(lesion.array, crossable, to_mm):
         if section.product_bound_mm2 <= best_product:
             continue
-        longest = _longest_chord(section.ends, section.crossable, to_mm)
+        longest = _longest_chord(_possible_ends(section), section.crossable, to_mm)
         ends = np.vstack([longest, _perpendicular_chord(longest, section.enhancing, section.crossable, to_mm)])
         product = _length(ends[:2] @ to_mm.T) * _length(ends[2:] @ to_mm.T)
         if product > best_product + 1e-9:
@@ -80,17 +81,15 @@ def _largest_sections(lesion: np.ndarray, crossable: np.ndarray, to_mm: np.ndarr
         box = boxes[index]
         part = np.pad(parts[box][0] == index + 1, 1)
         enhancing = np.pad(lesion[box][0], 1) & part
-        ends = _edge_points(enhancing, part)
+        ends = _edge_points(enhancing)
         hull = ConvexHull(ends @ to_mm.T)
         outermost = ends[hull.vertices]
-        # A ragged outline has thousands of ends, and pairs of them by the million.
-        ends = np.unique(np.vstack([outermost, ends[:: -(-len(ends) // _MAX_ENDS)]]), axis=0)
         # Two crossing perpendicular chords span half their product in area, and neither outdoes the hull.
         bound_mm2 = min(2 * hull.volume, pdist(outermost @ to_mm.T).max() ** 2)
         area_mm2 = min(hull.volume, voxels[index] * abs(np.linalg.det(to_mm)))
         corner = np.array([side.start for side in box]) - (0, 1, 1)
         masks = enhancing.astype(np.float32), part.astype(np.float32)
-        sections.append(_Section(corner, *masks, ends, round(area_mm2, 6), bound_mm2))
+        sections.append(_Section(corner, *masks, outermost, round(area_mm2, 6), bound_mm2))
     return sorted(sections, key=lambda section: -section.area_mm2)[:_SECTIONS]
 
 
@@ -98,9 +97,14 @@ def _length(ends: np.ndarray) -> float:
     return float(np.linalg.norm(ends[1] - ends[0]))
 
 
-def _edge_points(enhancing: np.ndarray, part: np.ndarray) -> np.ndarray:
+def _possible_ends(section: _Section) -> np.ndarray:
     """The edge of the enhancement, without the side that faces the necrosis which it encloses."""
-    mask = enhancing | (ndimage.binary_fill_holes(enhancing) & part)
+    ends = _edge_points(ndimage.binary_fill_holes(section.enhancing) & (section.crossable > 0))
+    # A ragged outline has thousands of ends, and pairs of them by the million.
+    return np.unique(np.vstack([section.outermost, ends[:: ceil(len(ends) / _MAX_ENDS)]]), axis=0)
+
+
+def _edge_points(mask: np.ndarray) -> np.ndarray:
     across_rows, across_columns = np.argwhere(mask[1:] != mask[:-1]), np.argwhere(mask[:, 1:] != mask[:, :-1])
     return np.vstack([across_rows + np.array([0.5, 0]), across_columns + np.array([0, 0.5])])
 

@@ -10,6 +10,7 @@ import numpy as np
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.conventions import CONVENTIONS
+from GBMCommonLib.imaging.dicom.same_patient import check_same_patient
 from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.imaging.rater_file import read_rater_file
 from GBMCommonLib.imaging.registration import Reference
@@ -118,6 +119,7 @@ def load_patient(
             f"{files.visits[0].folder.parent} has no labels and no T1c to segment; "
             "add t1c.nii.gz or labels-RATER.nii.gz to its visits."
         )
+    check_same_patient(files.inputs)
     share = 0.9 / len(files.visits)
     loaded = [
         loader(visit, settings, portion(progress, share * number, share * (number + 1)))

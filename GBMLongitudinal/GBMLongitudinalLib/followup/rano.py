@@ -116,7 +116,7 @@ class _Course:
             verdict.reasons.append("Growth outside the radiation field needs no confirmation.")
             self._close_suspicion(f"Confirmed by growth outside the field at {scan.label}.", confirmed=True)
         elif not scan.context.irradiated:
-            verdict.reasons.append("No end of radiotherapy is on record, so pseudoprogression was not considered.")
+            verdict.reasons.append("No earlier radiotherapy is on record, so pseudoprogression was not considered.")
         return verdict
 
     def _needs_confirmation(self, scan: Scan) -> bool:

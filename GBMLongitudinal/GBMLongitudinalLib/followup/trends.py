@@ -59,7 +59,7 @@ class Growth:
 
 
 def growth_rates(patient: Patient) -> list[Growth]:
-    """For each rater, every interval of known length that holds no operation."""
+    """For each rater, every interval of known length that holds no operation, in order of their ends."""
     rates = []
     for rater in patient.raters:
         for (first, start_ml), (last, end_ml) in pairwise(measured(absolute_curve(patient, rater, "cet"))):
@@ -70,4 +70,5 @@ def growth_rates(patient: Patient) -> list[Growth]:
             exponential = min(start_ml, end_ml) >= SMALL_VOLUME_ML and start_ml != end_ml
             doubling_days = days * log(2) / log(end_ml / start_ml) if exponential else None
             rates.append(Growth(rater, start.label, end.label, days, (end_ml - start_ml) / days, doubling_days))
-    return rates
+    places = {visit.label: index for index, visit in enumerate(patient.visits)}
+    return sorted(rates, key=lambda rate: places[rate.end])
