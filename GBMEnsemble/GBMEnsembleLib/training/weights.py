@@ -16,8 +16,10 @@ from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.seeds import Seeds
 
 _VOXELS_PER_READING = 20_000
-_NETWORK_ALONE = np.array([float(name == "network") for name in MEMBERS])
-_SHRINKAGE = 0.01
+_NETWORK_ALONE = np.array([*(float(name == "network") for name in MEMBERS), 0])
+_SHRINKAGE = 0.001
+# Where the network is undecided, as on a kind of scan that it never saw, every member still has a say.
+_SMALLEST_WEIGHT = 0.1
 
 Reading = tuple[np.ndarray, np.ndarray]
 
@@ -33,15 +35,16 @@ def read_out_of_fold(
 
 
 def fit_weights(readings: Sequence[Reading], path: Path) -> dict[str, float]:
-    """Logistic regression with no negative weights, drawn toward the network alone. Each reading counts alike."""
+    """Logistic regression, drawn toward the network alone. Each reading counts alike."""
     columns, truth = (np.concatenate(parts) for parts in zip(*readings, strict=True))
+    columns = np.column_stack([columns, np.ones(len(columns))])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         log_odds, departure = columns @ weights, weights - _NETWORK_ALONE
         value = np.mean(np.logaddexp(0, log_odds) - truth * log_odds) + _SHRINKAGE * departure @ departure
         return value, (expit(log_odds) - truth) @ columns / len(truth) + 2 * _SHRINKAGE * departure
 
-    weights = minimize(loss, _NETWORK_ALONE, jac=True, bounds=[(0, None)] * len(MEMBERS)).x
-    steps = [("log_odds", "MatMul", "rows", "weights"), ("confidence", "Sigmoid", "log_odds")]
-    save_graph(path, steps, {"weights": weights[:, None]}, len(MEMBERS))
-    return dict(zip(MEMBERS, weights.tolist(), strict=True))
+    weights = minimize(loss, _NETWORK_ALONE, jac=True, bounds=[(_SMALLEST_WEIGHT, None)] * len(MEMBERS) + [(None, None)]).x
+    steps = [("log_odds", "Gemm", "rows", "weights", "intercept"), ("confidence", "Sigmoid", "log_odds")]
+    save_graph(path, steps, {"weights": weights[:-1, None], "intercept": weights[-1:]}, len(MEMBERS))
+    return dict(zip((*MEMBERS, "intercept"), weights.tolist(), strict=True))
