@@ -38,11 +38,11 @@ class QFileDialog:
     def getExistingDirectory(_parent, caption, _folder=""):
         return str(_answer(caption))
 
-    getOpenFileName = getExistingDirectory
-
     @staticmethod
     def getSaveFileName(_parent, caption, _path="", _filter=""):
         return str(_answer(caption))
+
+    getOpenFileName = getSaveFileName
 
 
 class ctkCollapsibleButton(qt.QWidget):

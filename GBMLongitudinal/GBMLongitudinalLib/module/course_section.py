@@ -1,0 +1,119 @@
+"""The conclusion, the table of visits and raters, and the report."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from GBMCommonLib.scene.controls import Choice, button, label, quietly, row
+from GBMCommonLib.scene.widget import PanelWidget
+from GBMLongitudinalLib.followup.response import Response
+from GBMLongitudinalLib.followup.study import Measurement
+from GBMLongitudinalLib.module import jobs, texts
+from GBMLongitudinalLib.module.choices import Choices, plotTitles
+from GBMLongitudinalLib.module.parts import Section, cell, narrow, shape, table
+from GBMLongitudinalLib.module.session import Session
+
+# Translucent, to suit both of Slicer's themes. The letters carry the meaning too.
+_CATEGORY_COLORS = {"PD": (213, 94, 0, 95), "PR": (0, 158, 115, 70), "CR": (0, 158, 115, 130), "SD": (240, 200, 60, 70)}
+
+
+class CourseSection(Section):
+    def __init__(self, panel: PanelWidget, session: Session) -> None:
+        super().__init__(panel, session, _("Course"))
+        act = panel.action
+        self.headline = label(_("The response under RANO 2.0 at the latest visit"))
+        self.headline.styleSheet = "QLabel { font-size: 13pt; font-weight: bold }"
+        self.summary = label(_("The trend, and whether the raters agree"))
+        self.table = table(_("Volumes in mL with their response. ? marks a preliminary one, ! a visit to check."))
+        self.table.connect("currentCellChanged(int,int,int,int)", act(self._onCell))
+        self.compartment = Choice(
+            _("The compartment in the table, the plots and the maps. Response always goes by the enhancing tumor."),
+            act(lambda compartment: session.choose("Compartment", compartment)),
+        )
+        self.basis = Choice(_("What response is assessed by"), act(self._onBasis))
+        self.plots = Choice(_("What the two plots show"), act(lambda plots: session.choose("Plots", plots)))
+        self.reportButton = button(
+            _("Report…"),
+            _("Write report.html and its tables to a folder, with your edits"),
+            act(lambda: self._askFolder(_("Write the report to a folder"), self._onReport)),
+        )
+        for control in (self.headline, self.summary, self.table):
+            self.form.addRow(control)
+        self.form.addRow(_("Measure:"), row(narrow(self.compartment.box), narrow(self.basis.box)))
+        self.form.addRow(_("Plots:"), row(narrow(self.plots.box), self.reportButton))
+        self._filledFrom: tuple[Any, ...] = ()
+        panel.addShortcut("Ctrl+Left", lambda: session.stepVisit(-1))
+        panel.addShortcut("Ctrl+Right", lambda: session.stepVisit(1))
+
+    def refresh(self, choices: Choices | None) -> None:
+        self.box.visible = choices is not None and self._session.proposal is None
+        if choices is None:
+            self._filledFrom = ()
+            return
+        assessment, patient = choices.case.assessment, choices.patient
+        self.headline.text = assessment.conclusion.headline
+        self.summary.text = f"{assessment.conclusion.trend} {assessment.conclusion.agreement}".strip()
+        self.compartment.show({"cet": _("Enhancing"), "nce_t2": _("NCE-T2")}, choices.compartment)
+        self.basis.show({"volume": _("RANO by volume"), "diameters": _("RANO by diameters")}, assessment.criteria.basis)
+        self.plots.show(plotTitles(), choices.plots)
+        self.reportButton.enabled = bool(patient.raters) and (not self._panel.tasks.busy or self._session.isMeasuring)
+        with quietly(self.table):
+            if self._filledFrom != (assessment, choices.compartment):
+                self._filledFrom = assessment, choices.compartment
+                self._fill(choices)
+            column = patient.raters.index(choices.rater) if choices.rater else 0
+            self.table.setCurrentCell(patient.visits.index(choices.visit), column)
+
+    def _fill(self, choices: Choices) -> None:
+        patient, assessment = choices.patient, choices.case.assessment
+        raters = patient.raters or ("",)
+        shape(self.table, raters, len(patient.visits))
+        for column, rater in enumerate(patient.raters):
+            swatch = qt.QPixmap(10, 10)
+            swatch.fill(qt.QColor(choices.style(rater).color))
+            self.table.horizontalHeaderItem(column).setIcon(qt.QIcon(swatch))
+        responses = {(each.timepoint, each.rater): each for each in assessment.responses}
+        for number, visit in enumerate(patient.visits):
+            doubts = " ".join(doubt.reason for doubt in assessment.doubts if doubt.timepoint == visit.label)
+            self.table.setVerticalHeaderItem(number, cell(f"{visit.label} !" if doubts else visit.label, doubts))
+            for column, rater in enumerate(raters):
+                item = _volumeCell(
+                    visit.measurements.get(rater), responses.get((visit.label, rater)), choices.compartment
+                )
+                self.table.setItem(number, column, item)
+
+    def _onCell(self, number: int, column: int, *_previous: int) -> None:
+        patient = self._session.case.patient
+        if 0 <= number < len(patient.visits):
+            rater = patient.raters[column] if 0 <= column < len(patient.raters) else None
+            self._session.selectVisit(patient.visits[number].label, rater)
+
+    def _onBasis(self, basis: str) -> None:
+        self._session.logic.setCriteria(replace(self._session.case.criteria, basis=basis))
+
+    def _onReport(self, folder: Path) -> None:
+        question = _("{folder} already holds a report. Replace it?").format(folder=folder)
+        if jobs.holds_report(folder) and not slicer.util.confirmOkCancelDisplay(question):
+            return
+
+        def onDone(page: Path) -> None:
+            self._panel.announce(_("The report is {page}; its tables are beside it.").format(page=page))
+
+        self._session.writeReport(folder, onDone)
+
+
+def _volumeCell(measurement: Measurement | None, response: Response | None, compartment: str) -> Any:
+    if measurement is None or response is None:
+        return cell("–", _("Not measured"))
+    category = {"baseline": _("base")}.get(response.category, response.category)
+    mark = "?" if response.status == "preliminary" else ""
+    volumeMl = measurement.volume_ml(compartment)
+    volume = texts.volumeText(volumeMl) + ("" if volumeMl is None else " mL")
+    item = cell(f"{volume}  {category}{mark}", " ".join(response.reasons))
+    if color := _CATEGORY_COLORS.get(response.category):
+        item.setBackground(qt.QBrush(qt.QColor(*color)))
+    return item

@@ -1,0 +1,237 @@
+"""What is drawn over the scans: outlines, the maps of differences and of change, the brain mask or the alignment."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import slicer
+import vtk
+from slicer.i18n import tr as _
+
+from GBMCommonLib.imaging.measures import volume_ml
+from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.scene import views
+from GBMCommonLib.scene.geometry import Node
+from GBMCommonLib.scene.segments import add_segmentation_node, write_segment
+from GBMCommonLib.scene.volumes import add_node
+from GBMLongitudinalLib.followup.maps import CHANGES, DIFFERENCES, change_between, consensus
+from GBMLongitudinalLib.followup.outlines import LABELS
+from GBMLongitudinalLib.followup.study import Visit
+from GBMLongitudinalLib.module import layouts
+from GBMLongitudinalLib.module.case import Case
+from GBMLongitudinalLib.module.choices import Choices, rgb
+from GBMLongitudinalLib.module.outline_nodes import compartmentOf, segmentIds
+from GBMLongitudinalLib.report.pictures import LEGENDS
+
+_FILL, _FILL_WITHOUT_SCAN, _MAP_FILL = 0.12, 0.6, 0.55
+_GHOST_ROLE, _GHOST_OPACITY = "Ghost", 0.5
+_MAP_ROLE = "Map"
+
+Color = tuple[float, ...]
+
+
+class Legend(NamedTuple):
+    """What the colors mean, and one sentence on what the overlay shows or why it cannot."""
+
+    colors: Mapping[str, Color] = {}
+    remark: str = ""
+
+
+def show(choices: Choices) -> None:
+    case = choices.case
+    hide(case)
+    if not case.visits:
+        case.store("Legend", None)
+        return
+    painters: dict[str, Callable[[Choices], Legend]] = {
+        "outline": _outline,
+        "raters": _allRaters,
+        "differences": _differences,
+        "change": _change,
+        "brain": _brain,
+        "alignment": _alignment,
+    }
+    case.store("Legend", painters[choices.overlay](choices) if choices.overlay in painters else None)
+    if choices.overlay != "alignment" or not _ghostSource(choices):
+        case.release(_GHOST_ROLE)
+    if choices.compared and choices.overlay in ("outline", "differences", "change"):
+        _showOutline(choices, choices.compared, compare=True)
+    elif choices.compared and choices.overlay == "raters":
+        _showAllRaters(choices, choices.compared, compare=True)
+
+
+def legend(case: Case) -> Legend:
+    """Of what `show` drew last."""
+    return Legend(*case.value("Legend", ()))
+
+
+def hide(case: Case) -> None:
+    nodes = [case.reference(_MAP_ROLE)]
+    for visit in case.visits.values():
+        nodes += [*visit.raterNodes.values(), visit.reference("Brain")]
+    for node in filter(None, nodes):
+        node.SetDisplayVisibility(False)
+    ghost = case.reference(_GHOST_ROLE)
+    for logic in views.slice_logics():
+        if ghost and logic.GetSliceCompositeNode().GetForegroundVolumeID() == ghost.GetID():
+            views.show_overlay(logic, None, 0)
+
+
+def alignmentNode(choices: Choices) -> Node | None:
+    """The transform that places the first visit's scan on this one."""
+    visit = choices.case.visits.get(choices.visit.label)
+    return visit.reference("Alignment") if visit else None
+
+
+def setHandles(case: Case, shown: Node | None) -> None:
+    """Let the user drag and turn one alignment in the slice views, or none."""
+    for node in filter(None, (visit.reference("Alignment") for visit in case.visits.values())):
+        if node is shown:
+            node.CreateDefaultDisplayNodes()
+        if display := node.GetDisplayNode():
+            with slicer.util.NodeModify(display):
+                display.SetEditorVisibility(node is shown)
+                display.SetEditorSliceIntersectionVisibility(True)
+                display.SetEditorRotationSliceEnabled(True)
+                display.SetEditorTranslationSliceEnabled(True)
+                display.SetEditorScalingEnabled(False)
+                display.SetEditorScalingSliceEnabled(False)
+                display.SetViewNodeIDs(layouts.viewIds(compare=False))
+
+
+def _reveal(node: Node, fill: float, *, compare: bool = False, recolored: Mapping[str, Color] | None = None) -> None:
+    """Show all segments in their own colors, or only the `recolored` ones."""
+    node.CreateDefaultDisplayNodes()
+    display, viewIds = node.GetDisplayNode(), layouts.viewIds(compare=compare)
+    with slicer.util.NodeModify(display):
+        for segmentId in segmentIds(node):
+            display.SetSegmentVisibility(segmentId, recolored is None or segmentId in recolored)
+            if recolored and segmentId in recolored:
+                display.SetSegmentOverrideColor(segmentId, *recolored[segmentId])
+            else:
+                display.UnsetSegmentOverrideColor(segmentId)
+        display.SetOpacity2DFill(fill)
+        display.SetViewNodeIDs(viewIds)
+        # To Slicer, no view at all means every view.
+        display.SetVisibility(bool(viewIds) or not compare)
+
+
+def _showOutline(choices: Choices, visit: Visit, *, compare: bool = False) -> Node | None:
+    node = choices.case.visits[visit.label].raterNodes.get(choices.rater or "")
+    if node:
+        _reveal(node, _FILL if choices.scanNode(visit) else _FILL_WITHOUT_SCAN, compare=compare)
+    return node
+
+
+def _showAllRaters(choices: Choices, visit: Visit, *, compare: bool = False) -> dict[str, Color]:
+    colors = {}
+    for rater, node in choices.case.visits[visit.label].raterNodes.items():
+        if rater in visit.measurements:
+            colors[rater] = rgb(choices.style(rater).color)
+            shown = [each for each in segmentIds(node) if compartmentOf(node, each) in LABELS[choices.compartment]]
+            _reveal(node, 0, compare=compare, recolored=dict.fromkeys(shown, colors[rater]))
+    return colors
+
+
+def _outline(choices: Choices) -> Legend:
+    node = _showOutline(choices, choices.visit)
+    outline = choices.case.visits[choices.visit.label].outlines.get(choices.rater or "")
+    if not node or not outline:
+        return Legend()
+    drawn = {part for part in outline.compartments if (outline.block.array == part.value).any()}
+    segments = [
+        node.GetSegmentation().GetSegment(each) for each in segmentIds(node) if compartmentOf(node, each) in drawn
+    ]
+    return Legend({segment.GetName(): segment.GetColor() for segment in segments})
+
+
+def _allRaters(choices: Choices) -> Legend:
+    return Legend(_showAllRaters(choices, choices.visit))
+
+
+def _differences(choices: Choices) -> Legend:
+    agreed = consensus(choices.case.visits[choices.visit.label].outlines, choices.compartment)
+    if agreed is None:
+        return Legend(remark=_("Fewer than two raters outlined this compartment at this visit."))
+    remark = _("The STAPLE consensus is {consensus:.1f} mL; {disputed:.1f} mL are disputed.")
+    colors = _showMap(choices, agreed.differences, DIFFERENCES, LEGENDS["differences"])
+    return Legend(colors, remark.format(consensus=volume_ml(agreed.mask), disputed=agreed.disputed_ml))
+
+
+def _change(choices: Choices) -> Legend:
+    earlier, visit, rater = choices.earlier, choices.visit, choices.rater or ""
+    outlines = [choices.case.visits[each.label].outlines.get(rater) for each in (earlier, visit) if each]
+    if (
+        not earlier
+        or not outlines[0]
+        or not outlines[1]
+        or any(rater not in each.measurements for each in (earlier, visit))
+    ):
+        return Legend(remark=_("Growth needs this rater's outline at this visit and at an earlier one."))
+    change = change_between(earlier, visit, rater, outlines[0], outlines[1], choices.compartment)
+    if change is None:
+        return Legend(remark=_("The two visits are not aligned, or this rater did not outline this compartment."))
+    remark = _("Since {earlier}: {gained:.1f} mL gained, {lost:.1f} mL lost.")
+    colors = _showMap(choices, change.labels, CHANGES, LEGENDS["changes"])
+    return Legend(colors, remark.format(earlier=earlier.label, gained=change.growth_ml, lost=change.shrinkage_ml))
+
+
+def _showMap(choices: Choices, labels: Volume, titles: Mapping[int, str], palette: Mapping[str, Color]) -> dict:
+    """Draw a map as the segments of one node, in the report's colors, and return those."""
+    node = choices.case.held(_MAP_ROLE, lambda: add_segmentation_node(f"{choices.patient.name} map"))
+    colors = {_(title): tuple(part / 255 for part in palette[title]) for title in titles.values()}
+    node.GetSegmentation().RemoveAllSegments()
+    for (code, _title), (name, color) in zip(titles.items(), colors.items(), strict=True):
+        segmentId = node.GetSegmentation().AddEmptySegment(f"map-{code}", name, color)
+        write_segment(node, segmentId, labels.with_array(labels.array == code), labels.grid)
+    node.GetDisplayNode().SetVisibility2DOutline(False)
+    _reveal(node, _MAP_FILL)
+    return colors
+
+
+def _brain(choices: Choices) -> Legend:
+    visit = choices.case.visits[choices.visit.label]
+    if not (brain := visit.readBrain()):
+        return Legend(remark=_("This visit has no brain mask. Segment it, or press Edit to draw one."))
+    _reveal(visit.brainNode(), _FILL)
+    remark = _("The brain mask is {size:.0f} mL. To correct it, press Edit and then Segment again.")
+    return Legend(remark=remark.format(size=volume_ml(brain)))
+
+
+def _ghostSource(choices: Choices) -> Node | None:
+    """The scan that this one should lie on: its own visit's T1c, or for a T1c the first visit's."""
+    t1cNodes = choices.case.t1cNodes
+    if choices.visit.label not in t1cNodes:
+        return None
+    if choices.sequence(choices.visit) != "t1c":
+        return t1cNodes[choices.visit.label]
+    return next(iter(t1cNodes.values())) if alignmentNode(choices) else None
+
+
+def _alignment(choices: Choices) -> Legend:
+    source = _ghostSource(choices)
+    if not source:
+        return Legend(remark=_("Later visits are aligned with the first T1c; choose one of them, or another sequence."))
+    isAnotherVisit = source is not choices.case.t1cNodes[choices.visit.label]
+    ghost = choices.case.held(_GHOST_ROLE, lambda: _addGhost(choices))
+    ghost.CopyOrientation(source)
+    ghost.SetAndObserveImageData(source.GetImageData())
+    ghost.SetAndObserveTransformNodeID(None)
+    if parent := source.GetParentTransformNode():
+        transform = vtk.vtkGeneralTransform()
+        parent.GetTransformToWorld(transform)
+        ghost.ApplyTransform(transform)
+    ghost.SetAndObserveTransformNodeID(alignmentNode(choices).GetID() if isAnotherVisit else None)
+    for logic in views.slice_logics():
+        views.show_overlay(logic, ghost, _GHOST_OPACITY)
+    remark = _("The skull and the ventricles of the two scans should coincide.")
+    if isAnotherVisit:
+        remark += " " + _("If not, press Edit and drag the green scan into place.")
+    return Legend({source.GetName(): (0, 0.8, 0)}, remark)
+
+
+def _addGhost(choices: Choices) -> Node:
+    """A second node for a scan's voxels, so that it can be tinted and moved while the scan itself stays as it is."""
+    node = add_node("vtkMRMLScalarVolumeNode", f"{choices.patient.name} alignment check")
+    node.CreateDefaultDisplayNodes()
+    node.GetDisplayNode().SetAndObserveColorNodeID("vtkMRMLColorTableNodeGreen")
+    return node
