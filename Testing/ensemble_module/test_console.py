@@ -161,12 +161,15 @@ def test_export_refuses_an_outline_whose_seeds_have_changed(a_scan_node, tmp_pat
         GBMEnsembleLogic().export(result.segmentationNode, tmp_path)
 
 
-def test_a_dicom_scan_is_exported_as_dicom_too_unless_it_has_moved(desktop, a_scan, tmp_path):
-    series = tmp_path / "series"
+@pytest.mark.parametrize("loader", ["Add Data", "DICOM module"])
+def test_a_dicom_scan_is_exported_as_dicom_too_unless_it_has_moved(desktop, a_scan, tmp_path, loader):
+    series, files = tmp_path / "series", {}
     series.mkdir()
     for number, dataset in enumerate(dicom_slices(a_scan.with_array(a_scan.array.astype(np.int16)))):
-        dataset.save_as(series / f"{number:03}.dcm", enforce_file_format=True)
-    node, seeds, logic = desktop.load_volume(series / "000.dcm"), add_points(POINTS), GBMEnsembleLogic()
+        files[dataset.SOPInstanceUID] = series / f"{number:03}.dcm"
+        dataset.save_as(files[dataset.SOPInstanceUID], enforce_file_format=True)
+    node = desktop.load_volume(series / "000.dcm") if loader == "Add Data" else desktop.load_from_dicom_database(files)
+    seeds, logic = add_points(POINTS), GBMEnsembleLogic()
     result = logic.segment(node, seeds, "network")
     logic.export(result.segmentationNode, tmp_path / "in place")
     shift = add_transform(shift=(10, 0, 0))

@@ -6,6 +6,7 @@ import slicer
 
 from GBMCommonLib.imaging.files import read_volume
 from GBMCommonLib.scene.geometry import swap_ras_lps
+from GBMCommonLib.scene.volumes import add_volume_node
 from GBMEnsembleLib.module.display import MAP_NAMES, SIDE_BY_SIDE
 from GBMEnsembleLib.segmentation.methods import METHODS
 from host.pythonqt import QtWidgets, native
@@ -66,6 +67,35 @@ def test_edit_opens_the_segment_and_the_volume_follows_the_brush(reader_with_out
     assert reader.volume_ml == before
 
 
+def test_segment_editors_undo_cannot_bring_back_an_earlier_outline_as_an_edit(reader_with_outline):
+    reader = reader_with_outline
+    reader.desktop.click(reader.panel.result.editButton)
+    editor = slicer.modules.SegmentEditorWidget.editor
+    editor.saveStateForUndo()
+    reader.paint(reader.HEALTHY)
+    reader.desktop.open_module("GBMEnsemble")
+    reader.seed("tumor", reader.SECOND_LESION)
+    reader.wait()
+
+    reader.desktop.click(reader.panel.result.editButton)
+    editor.undo()
+
+    assert reader.is_outlined(reader.SECOND_LESION)
+
+
+def test_editing_a_second_scans_outline_leaves_its_overlay(reader_with_outline, a_scan):
+    reader, second = reader_with_outline, add_volume_node(a_scan, "follow-up")
+    reader.choose(reader.panel.scan.selector, second)
+    reader.seed("tumor", reader.RIM)
+    reader.wait()
+    reader.choose(reader.panel.review.overlay.box, "Confidence")
+
+    reader.desktop.click(reader.panel.result.editButton)
+
+    assert reader.view.logic.GetBackgroundLayer().GetVolumeNode() is second
+    assert reader.view.logic.GetForegroundLayer().GetVolumeNode() is reader.case.mapNodes["confidence"]
+
+
 def test_reruns_and_thresholds_keep_edits_and_other_segments(reader_with_outline, tmp_path):
     reader = reader_with_outline
     other = reader.case.segment.node.GetSegmentation().AddEmptySegment("", "Vessel")
@@ -84,6 +114,7 @@ def test_reruns_and_thresholds_keep_edits_and_other_segments(reader_with_outline
     assert vessel.sum() == 27
     assert np.array_equal(reader.segment_array(other), vessel)
     assert "manual edits" in reader.panel.result.lesions.text
+    assert "Other segments are not counted" in reader.panel.result.lesions.text
 
     reader.desktop.answers.append(tmp_path)
     reader.desktop.click(reader.panel.result.exportButton)
@@ -141,6 +172,7 @@ def test_each_map_can_be_laid_over_the_scan_with_a_legend(reader_with_ensemble):
 def test_side_by_side_gives_each_map_a_linked_view_and_returns(reader_with_ensemble):
     reader, layouts = reader_with_ensemble, slicer.app.layoutManager()
     layouts.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView)
+    layouts.layoutLogic().GetLayoutNode().AddMaximizedViewNode(reader.view.node)
     reader.desktop.click(reader.panel.review.sideBySideButton)
 
     composites = [view.logic.GetSliceCompositeNode() for view in reader.desktop.views.shown]
@@ -157,6 +189,25 @@ def test_side_by_side_gives_each_map_a_linked_view_and_returns(reader_with_ensem
 
     reader.desktop.click(reader.panel.review.sideBySideButton)
     assert layouts.layout == slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView
+
+
+def test_side_by_side_opens_on_the_largest_lesion_and_not_between_two(reader_with_ensemble):
+    reader = reader_with_ensemble
+    reader.paint(reader.SECOND_LESION)
+    reader.desktop.click(reader.panel.review.sideBySideButton)
+
+    for view in reader.desktop.views.shown:
+        assert view.node.GetSliceOffset() == pytest.approx(reader.RIM[2], abs=3)
+
+
+def test_the_next_patient_does_not_open_side_by_side(reader_with_ensemble, a_scan):
+    reader = reader_with_ensemble
+    reader.desktop.click(reader.panel.review.sideBySideButton)
+    reader.desktop.close_scene()
+    slicer.util.setSliceViewerLayers(background=add_volume_node(a_scan, "next"))
+    reader.desktop.settle()
+
+    assert reader.view in reader.desktop.views.shown
 
 
 def test_the_surface_is_made_on_request_and_follows_the_outline(reader_with_outline):

@@ -6,6 +6,7 @@ import slicer
 from ensemble_module.reader import add_points, add_slice_warp, add_transform, to_world
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.scene import views
+from GBMCommonLib.scene.geometry import swap_ras_lps
 from GBMCommonLib.scene.volumes import add_volume_node
 from GBMEnsemble import GBMEnsembleWidget
 
@@ -133,6 +134,10 @@ def test_each_scan_keeps_its_own_case(reader_with_outline, a_scan):
     slicer.util.setSliceViewerLayers(background=second)
     reader.desktop.settle()
     assert "The views show follow-up" in reader.status
+    assert "another scan" in reader.total
+    reader.view.click(swap_ras_lps(reader.FAR_RIM))
+    reader.desktop.settle()
+    assert reader.panel.session.count("tumor") == 1
 
     reader.choose(reader.panel.scan.selector, second)
     assert reader.total == "No outline yet"

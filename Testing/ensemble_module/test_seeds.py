@@ -148,6 +148,15 @@ def test_the_keys_and_the_tool_stop_when_the_module_is_left(reader_with_outline)
     assert reader.panel.session.count("tumor") == 1
 
 
+def test_the_keys_work_while_the_panel_is_hidden(reader_with_scan):
+    reader = reader_with_scan
+    reader.panel.parent.hide()
+    reader.desktop.press("2")
+    reader.panel.parent.show()
+
+    assert reader.panel.session.tool == "background"
+
+
 def test_a_bad_seed_is_explained_and_the_old_volume_is_marked(reader_with_outline):
     reader = reader_with_outline
     reader.case.seedsNode.AddControlPoint((900, 0, 0), "tumor-9")

@@ -33,7 +33,7 @@ def wheels(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path / "site")
     monkeypatch.setattr(packages, "BUNDLED_WHEELS", tmp_path / "wheels")
     monkeypatch.setitem(packages.REQUIREMENTS, "gbm_runtime", "gbm_runtime>=1")
-    monkeypatch.setattr(jobs, "required_modules", lambda method: ["gbm_runtime"])
+    monkeypatch.setattr(jobs, "REQUIRED_MODULES", ("gbm_runtime",))
     return tmp_path / "wheels"
 
 
@@ -80,6 +80,14 @@ def test_a_failed_installation_is_explained_and_can_be_tried_again(desktop, pane
 
     assert "Could not install gbm_runtime" in panel.status.line.text
     assert panel.result.updateButton.enabled
+
+
+def test_a_method_without_a_model_asks_too_since_removing_the_skull_needs_one(desktop, panel):
+    panel.session.case.setMethod("growcut")
+    desktop.answers.append(False)
+    add_seed(desktop, panel, 16)
+
+    assert "gbm_runtime" in desktop.questions[0]
 
 
 def test_an_installed_package_is_never_replaced(wheels):

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from extension import worker_jobs
@@ -61,3 +63,18 @@ def test_a_failure_becomes_one_sentence_and_the_next_task_runs(desktop, tasks, f
 
     assert result_of(desktop, tasks, worker_jobs.count_calls, [])
     assert not tasks.error
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the launcher is a shell script")
+def test_the_worker_runs_behind_a_launcher_and_without_slicers_itk_plugin(desktop, tasks, tmp_path, monkeypatch):
+    # As PythonSlicer does, it sets variables, hands its pipes to a child and waits for it.
+    launcher = tmp_path / "Python Slicer"
+    launcher.write_text(f'#!/bin/sh\nITK_AUTOLOAD_PATH=plugins "{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    assert result_of(desktop, tasks, worker_jobs.read_variable, "ITK_AUTOLOAD_PATH") == "unset"
+
+    tasks.start(worker_jobs.run_forever, tmp_path, on_done=pytest.fail)
+    desktop.wait_until(lambda: tasks.step == "Halfway")
+    tasks.cancel()
+    desktop.wait_until(lambda: list(tmp_path.iterdir()) == [launcher])

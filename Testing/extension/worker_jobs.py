@@ -30,3 +30,7 @@ def fail(progress):
 
 def crash(progress):
     os._exit(9)
+
+
+def read_variable(name, progress):
+    return os.environ.get(name, "unset")

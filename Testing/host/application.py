@@ -25,6 +25,9 @@ _LOGICS = {
     "Transforms": "vtkSlicerTransformLogic",
     "Texts": "vtkSlicerTextsLogic",
 }
+_IN_HIERARCHY = [
+    f"vtkMRML{kind}Node" for kind in ("Volume", "Segmentation", "Markups", "Transform", "Table", "PlotChart")
+]
 _QObject = wrapper_class(QtCore.QObject)
 
 
@@ -63,6 +66,21 @@ class ScriptedModule:
 class SegmentEditorWidget(scripted.ScriptedLoadableModuleWidget):
     def setup(self):
         self.editor = widgets.qMRMLSegmentEditorWidget()
+
+    def enter(self):
+        first = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLSegmentationNode")
+        if first and not self.editor.segmentationNode():
+            self.editor.setSegmentationNode(first)
+
+
+class ctkDICOMDatabase:
+    isOpen = True
+
+    def __init__(self):
+        self._files = {}
+
+    def fileForInstance(self, uid):
+        return self._files.get(uid, "")
 
 
 class ModuleManager:
@@ -138,6 +156,7 @@ def start_application(folder):
     _remove_names_that_the_desktop_lacks()
     scene, logic = slicer.vtkMRMLScene(), slicer.vtkSlicerApplicationLogic()
     slicer.mrmlScene, slicer.app, slicer.selfTests = scene, Application(logic), {}
+    slicer.dicomDatabase = ctkDICOMDatabase()
     logic.SetMRMLScene(scene)
     logic.SetTemporaryPath(str(folder))
     logic.SetSliceLogics(vtk.vtkCollection())
@@ -156,6 +175,7 @@ def start_application(folder):
         logic.SetModuleLogic(name, module_logic)
         module_logic.SetMRMLScene(scene)
         setattr(slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda found=module_logic: found))
+    scene.AddObserver(scene.NodeAddedEvent, _add_hierarchy_item)
     scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _remove_hierarchy_item)
     slicer.modules.segmenteditor = ScriptedModule("SegmentEditor", sys.modules[__name__])
     _add_python_modules()
@@ -170,6 +190,14 @@ def register_module(path):
     module = ScriptedModule(path.stem, source)
     setattr(slicer.modules, path.stem.lower(), module)
     setattr(slicer.modules, f"{path.stem}Instance", getattr(source, path.stem)(module))
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _add_hierarchy_item(scene, _event, node):
+    """The desktop does this in a Qt class, for the nodes that one of its plugins claims."""
+    if not scene.IsImporting() and not node.GetHideFromEditors() and any(map(node.IsA, _IN_HIERARCHY)):
+        hierarchy = scene.GetSubjectHierarchyNode()
+        hierarchy.CreateItem(hierarchy.GetSceneItemID(), node)
 
 
 @vtk.calldata_type(vtk.VTK_OBJECT)

@@ -62,6 +62,14 @@ class Desktop:
         self.settle()
         return node
 
+    def load_from_dicom_database(self, files_by_uid, name="scan"):
+        """Load a series as the DICOM module does: the volume names its instances and has no storage node."""
+        node = self.load_volume(next(iter(files_by_uid.values())), name)
+        slicer.mrmlScene.RemoveNode(node.GetStorageNode())
+        node.SetAttribute("DICOM.instanceUIDs", " ".join(files_by_uid))
+        slicer.dicomDatabase._files |= {uid: str(path) for uid, path in files_by_uid.items()}
+        return node
+
     def click(self, button):
         assert button.enabled, f"{button.text} is disabled"
         assert button.visible, f"{button.text} is hidden"

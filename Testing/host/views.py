@@ -133,7 +133,9 @@ class Views:
 
     @property
     def shown(self):
-        nodes = self.layout_logic.GetViewNodes()
+        layout = self.layout_logic.GetLayoutNode()
+        maximized = [layout.GetMaximizedViewNode(index) for index in range(layout.GetNumberOfMaximizedViewNodes())]
+        nodes = maximized or self.layout_logic.GetViewNodes()
         return [self[node.GetLayoutName()] for node in nodes if node.IsA("vtkMRMLSliceNode")]
 
     def draw(self, width, height):
@@ -159,6 +161,7 @@ class qSlicerLayoutManager(wrapper_class(QtCore.QObject)):
     layout = property(lambda self: self.layoutLogic().GetLayoutNode().GetViewArrangement())
 
     def setLayout(self, layout):
+        self.layoutLogic().GetLayoutNode().RemoveAllMaximizedViewNodes()
         self.layoutLogic().GetLayoutNode().SetViewArrangement(layout)
 
     def layoutLogic(self):

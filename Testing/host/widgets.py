@@ -162,6 +162,10 @@ class qMRMLNodeComboBox(qt.QWidget):
 class qMRMLSegmentEditorWidget(qt.QWidget):
     """Keeps its choices in the real parameter node, where Segment Editor's effects read them."""
 
+    def __init__(self):
+        super().__init__()
+        self._history = slicer.vtkSegmentationHistory()
+
     @staticmethod
     def mrmlSegmentEditorNode():
         node = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
@@ -171,12 +175,41 @@ class qMRMLSegmentEditorWidget(qt.QWidget):
             slicer.mrmlScene.AddNode(node)
         return node
 
+    def segmentationNode(self):
+        return self.mrmlSegmentEditorNode().GetSegmentationNode()
+
     def setSegmentationNode(self, node):
-        self.mrmlSegmentEditorNode().SetAndObserveSegmentationNode(node)
+        if node is not self.segmentationNode():
+            self.mrmlSegmentEditorNode().SetAndObserveSegmentationNode(node)
+            self._history.SetSegmentation(node.GetSegmentation())
+            self.setSourceVolumeNode(node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole()))
 
     def setSourceVolumeNode(self, node):
-        assert self.mrmlSegmentEditorNode().GetSegmentationNode(), "the segmentation must be set first"
+        assert self.segmentationNode(), "the segmentation must be set first"
+        is_new = node is not self.mrmlSegmentEditorNode().GetSourceVolumeNode()
         self.mrmlSegmentEditorNode().SetAndObserveSourceVolumeNode(node)
+        if node and is_new:
+            self._show_in_views(node.GetID())
+
+    def _show_in_views(self, volume_id):
+        """In each view that the segmentation is allowed in, whether or not it is visible."""
+        self.segmentationNode().CreateDefaultDisplayNodes()
+        for logic in slicer.app.layoutManager().mrmlSliceLogics():
+            composite = logic.GetSliceCompositeNode()
+            is_shown = volume_id in (composite.GetBackgroundVolumeID(), composite.GetForegroundVolumeID())
+            is_allowed = self.segmentationNode().GetDisplayNode().IsDisplayableInView(logic.GetSliceNode().GetID())
+            if is_allowed and not is_shown:
+                composite.SetBackgroundVolumeID(volume_id)
+                composite.SetForegroundVolumeID(None)
+
+    def saveStateForUndo(self):
+        self._history.SaveState()
+
+    def undo(self):
+        if self._history.IsRestorePreviousStateAvailable():
+            self._history.RestorePreviousState()
+
+    undoEnabled = property(fset=lambda self, enabled: enabled and self._history.RemoveAllStates())
 
     def setCurrentSegmentID(self, segment_id):
         self.mrmlSegmentEditorNode().SetSelectedSegmentID(segment_id)

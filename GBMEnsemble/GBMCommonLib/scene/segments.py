@@ -7,6 +7,7 @@ import vtk
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 from GBMCommonLib.scene.geometry import Node, array_of, grid_from_matrix, is_warped, linear_parent, matrix_from_grid
+from GBMCommonLib.scene.views import keeping_layers
 from GBMCommonLib.scene.volumes import add_node
 
 
@@ -49,6 +50,7 @@ def write_segment(node: Node, segment_id: str, mask: Volume, grid: Grid) -> None
 
     The node must not be under a non-linear transform.
     """
+    _clear_editor_undo(node)
     segmentation, image = node.GetSegmentation(), slicer.vtkOrientedImageData()
     image.SetImageToWorldMatrix(matrix_from_grid(grid, linear_parent(node)))
     image.SetExtent([end for size in grid.shape[::-1] for end in (0, size - 1)])
@@ -84,8 +86,18 @@ def segment_terminology(node: Node, segment_id: str) -> str:
 
 
 def open_in_segment_editor(node: Node, segment_id: str, scan_node: Node | None) -> None:
-    slicer.util.selectModule("SegmentEditor")
-    editor = slicer.util.getModuleWidget("SegmentEditor").editor
-    editor.setSegmentationNode(node)
-    editor.setSourceVolumeNode(scan_node)
-    editor.setCurrentSegmentID(segment_id)
+    # On opening, Segment Editor takes the scene's first segmentation and puts that one's scan in the views.
+    with keeping_layers(scan_node):
+        slicer.util.selectModule("SegmentEditor")
+        editor = slicer.util.getModuleWidget("SegmentEditor").editor
+        editor.setSegmentationNode(node)
+        editor.setSourceVolumeNode(scan_node)
+        editor.setCurrentSegmentID(segment_id)
+
+
+def _clear_editor_undo(node: Node) -> None:
+    """Segment Editor's Undo restores whole segments, so it would bring back an older outline as the user's work."""
+    module = getattr(slicer.modules, "SegmentEditorWidget", None)
+    if module and module.editor.segmentationNode() is node:
+        # Enabling it, even if it is enabled, is the widget's only way to empty its history.
+        module.editor.undoEnabled = True

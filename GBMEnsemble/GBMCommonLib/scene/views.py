@@ -1,6 +1,7 @@
 """What the views show. Everything goes through MRML nodes, so it also works with no main window."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import slicer
@@ -19,10 +20,16 @@ def layout_node() -> Node | None:
     return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
 
 
+def set_layout(layout_id: int) -> None:
+    if layout := layout_node():
+        # A view that was maximized by a double click would go on covering the new layout.
+        layout.RemoveAllMaximizedViewNodes()
+        layout.SetViewArrangement(layout_id)
+
+
 def slice_logics(view_group: int = 0) -> list[Node]:
     """The slice views of one view group; Slicer's own views are group 0."""
-    logics = slicer.app.applicationLogic().GetSliceLogics() or []
-    return [logic for logic in logics if logic.GetSliceNode() and logic.GetSliceNode().GetViewGroup() == view_group]
+    return [logic for logic in _all_slice_logics() if logic.GetSliceNode().GetViewGroup() == view_group]
 
 
 def show_scan(node: Node, view_group: int = 0) -> None:
@@ -35,6 +42,21 @@ def show_scan(node: Node, view_group: int = 0) -> None:
         if is_new:
             logic.FitSliceToBackground()
         logic.SnapSliceOffsetToIJK()
+
+
+@contextmanager
+def keeping_layers(scan_node: Node | None) -> Iterator[None]:
+    """Afterward, give the views that showed the scan, and the views of our own layouts, their volumes back."""
+    composites = [
+        logic.GetSliceCompositeNode()
+        for logic in _all_slice_logics()
+        if logic.GetSliceNode().GetViewGroup() or logic.GetBackgroundLayer().GetVolumeNode() is scan_node
+    ]
+    kept = [(node, node.GetBackgroundVolumeID(), node.GetForegroundVolumeID()) for node in composites]
+    yield
+    for composite, background_id, foreground_id in kept:
+        composite.SetBackgroundVolumeID(background_id)
+        composite.SetForegroundVolumeID(foreground_id)
 
 
 def jump_to(point_lps_mm: ArrayLike) -> None:
@@ -96,8 +118,9 @@ def show_in_3d(segmentation_node: Node, center_lps_mm: ArrayLike) -> None:
     segmentation_node.CreateClosedSurfaceRepresentation()
     segmentation_node.GetDisplayNode().SetVisibility3D(True)
     layout = layout_node()
-    if layout and "vtkMRMLViewNode" not in (layout.GetCurrentLayoutDescription() or ""):
-        layout.SetViewArrangement(layout.SlicerLayoutFourUpView)
+    if layout:
+        has_3d_view = "vtkMRMLViewNode" in (layout.GetCurrentLayoutDescription() or "")
+        set_layout(layout.GetViewArrangement() if has_3d_view else layout.SlicerLayoutFourUpView)
     center = swap_ras_lps(center_lps_mm)
     for camera in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
         camera.SetPosition(*(center + np.subtract(camera.GetPosition(), camera.GetFocalPoint())))
@@ -121,6 +144,10 @@ def register_grid_layout(layout_id: int, rows: Sequence[Mapping[str, str]]) -> N
     cells = ["".join(view.format(name=name, label=label) for name, label in row.items()) for row in rows]
     items = "".join(f'<item><layout type="horizontal">{row}</layout></item>' for row in cells)
     layout.AddLayoutDescription(layout_id, f'<layout type="vertical">{items}</layout>')
+
+
+def _all_slice_logics() -> list[Node]:
+    return [logic for logic in slicer.app.applicationLogic().GetSliceLogics() or [] if logic.GetSliceNode()]
 
 
 def _viridis() -> Node:

@@ -72,7 +72,8 @@ def file_beside(node: Node, scan_node: Node, folder_name: str = "") -> None:
 def source_files(*nodes: Node | None) -> list[Path]:
     """The files that the nodes were loaded from, which an export must leave alone."""
     storage_nodes = [node.GetStorageNode() for node in nodes if node]
-    return [Path(storage.GetFullNameFromFileName()) for storage in storage_nodes if storage and storage.GetFileName()]
+    stored = [storage.GetFullNameFromFileName() for storage in storage_nodes if storage and storage.GetFileName()]
+    return [Path(name) for name in (*stored, *(_dicom_file(node) for node in nodes if node)) if name]
 
 
 def block_of_node(node: Node, grid: Grid) -> Volume | None:
@@ -96,6 +97,12 @@ def on_grid(labels: Volume, grid: Grid) -> Volume | None:
     from GBMCommonLib.imaging.resampling import resample
 
     return resample(labels, block, nearest=True)
+
+
+def _dicom_file(node: Node) -> str:
+    """One file of a series that the DICOM module has loaded, which gives its volumes no storage node."""
+    uids, database = (node.GetAttribute("DICOM.instanceUIDs") or "").split(), getattr(slicer, "dicomDatabase", None)
+    return database.fileForInstance(uids[0]) if uids and database is not None and database.isOpen else ""
 
 
 def _check_scalar_volume(node: Node) -> None:

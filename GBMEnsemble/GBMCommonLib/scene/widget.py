@@ -111,7 +111,9 @@ class PanelWidget(ScriptedLoadableModuleWidget):
 
     def addShortcut(self, keys: str, function: Callable[[], Any]) -> None:
         """A key that works while the module is open."""
-        shortcut = qt.QShortcut(self.parent)
+        # A shortcut of the panel itself would be dead while the panel is undocked or hidden.
+        shortcut = qt.QShortcut(slicer.util.mainWindow() or self.parent)
+        shortcut.enabled = self.isEntered
         shortcut.setKey(qt.QKeySequence(keys))
         shortcut.connect("activated()", self.action(function))
         self._shortcuts.append(shortcut)

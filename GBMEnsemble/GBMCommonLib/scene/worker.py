@@ -111,4 +111,6 @@ def main() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
+    # Slicer's launcher sets this, and it would make SimpleITK load a plugin that was built for another ITK.
+    os.environ.pop("ITK_AUTOLOAD_PATH", None)
     _Worker(requests, replies).serve()

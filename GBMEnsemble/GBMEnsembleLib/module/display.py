@@ -73,8 +73,7 @@ def currentLayout() -> int | None:
 
 def setLayout(layoutId: int) -> None:
     registerSideBySide()
-    if layout := views.layout_node():
-        layout.SetViewArrangement(layoutId)
+    views.set_layout(layoutId)
 
 
 def fillSideBySide(scanNode: Node, maps: Mapping[str, Node]) -> None:

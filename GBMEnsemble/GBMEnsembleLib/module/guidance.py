@@ -3,7 +3,7 @@
 from slicer.i18n import tr as _
 
 from GBMCommonLib.scene.packages import missing_requirements
-from GBMEnsembleLib.module import display, jobs
+from GBMEnsembleLib.module import jobs
 from GBMEnsembleLib.module.session import Session
 from GBMEnsembleLib.module.tumor_segment import Measurement
 
@@ -16,8 +16,7 @@ def nextStep(session: Session, *, isBusy: bool) -> str:
         return _("Please wait; you can go on using Slicer.")
     if not case:
         return _("Load a contrast T1 and choose it as the scan, or press Demo.")
-    shown = display.shownScan()
-    if shown and shown is not case.scanNode:
+    if shown := session.otherScanInView:
         message = _("The views show {shown}, but the outline is made on {scan}. Choose the scan that you mean below.")
         return message.format(shown=shown.GetName(), scan=case.scanNode.GetName())
     if tool == "first":
@@ -32,8 +31,8 @@ def nextStep(session: Session, *, isBusy: bool) -> str:
         return _("Outlining. You can add seeds meanwhile.")
     outline = case.outline
     if outline is None:
-        if missing_requirements(jobs.required_modules(case.method)):
-            return _("This method needs Python packages that are not installed; press Update to install them.")
+        if missing_requirements(jobs.REQUIRED_MODULES):
+            return _("Outlining needs Python packages that are not installed; press Update to install them.")
         return _("The outline is not up to date. Check the seeds, then press Update.")
     if outline.warnings:
         return " ".join(outline.warnings)
@@ -44,9 +43,11 @@ def nextStep(session: Session, *, isBusy: bool) -> str:
 
 
 def totalText(session: Session, measurement: Measurement | None) -> str:
-    """A volume that does not belong to the present seeds is never shown without saying so."""
+    """A volume that does not belong to the present seeds, or to the scan in view, is never shown without saying so."""
     if measurement is None or not (session.count("tumor") or measurement.volumeMl):
         return _("No outline yet")
+    if session.otherScanInView:
+        return _("{volume:.2f} mL (another scan)").format(volume=measurement.volumeMl)
     if session.isRunning:
         return _("{volume:.2f} mL (preliminary)").format(volume=measurement.volumeMl)
     if not (session.case and session.case.outline):
@@ -63,4 +64,5 @@ def detailText(measurement: Measurement | None, *, limit: int | None = _LISTED_L
     if others:
         parts.append(_("{count} smaller: {volume:.2f} mL").format(count=len(others), volume=sum(others)))
     edited = [_("Includes manual edits, which every update keeps.")] if measurement.isEdited else []
-    return "\n".join([" · ".join(parts), *edited]).strip()
+    uncounted = [_("Other segments are not counted or exported.")] if measurement.hasOtherSegments else []
+    return "\n".join([" · ".join(parts), *edited, *uncounted]).strip()

@@ -38,7 +38,7 @@ class ScanSection:
 class SeedsSection:
     def __init__(self, panel: PanelWidget, session: Session) -> None:
         self._session = session
-        moving = _("With no tool active (Esc), drag a seed to move it, or point at it and press Delete.")
+        moving = _("With no tool active (Esc), drag a seed to move it, or right-click it to delete it.")
         optional = _("Optional: marking both ends keeps the outline between them.")
         tools = {
             "tumor": (_("Tumor"), _("Click in enhancing tumor, on any slice."), moving),

@@ -19,10 +19,8 @@ from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.seeds import Seeds
 
-
-def required_modules(method: str) -> list[str]:
-    """The first-use packages without which a method cannot run."""
-    return ["onnxruntime"] if method in MODEL_FILES else []
+REQUIRED_MODULES = ("onnxruntime",)
+"""The first-use packages. Methods without a model of their own need them too, to remove the skull."""
 
 
 def prepare(scan: Volume, name: str) -> PreparedScan:
@@ -33,7 +31,7 @@ def warm_up(prepared: PreparedScan, progress: Progress = silent) -> None:
     """Find the brain and load the models while the user is still aiming the first click."""
     progress(0, "Preparing the scan")
     _cached = prepared.skull_remains
-    if not missing_requirements(required_modules(DEFAULT_METHOD)):
+    if not missing_requirements(REQUIRED_MODULES):
         for name in MODEL_FILES[DEFAULT_METHOD]:
             load_model(MODELS / name)
 

@@ -61,8 +61,8 @@ class GBMEnsembleLogic(ScriptedLoadableModuleLogic):
         for node in (volumeNode, seedsNode):
             if not slicer.mrmlScene.IsNodePresent(node):
                 raise InputError(_("{name} is not in the scene; add it first.").format(name=node.GetName()))
-        if missing := packages.missing_requirements(jobs.required_modules(method)):
-            message = _("This method needs {names}; call GBMEnsembleLogic().installPackages() once.")
+        if missing := packages.missing_requirements(jobs.REQUIRED_MODULES):
+            message = _("Outlining needs {names}; call GBMEnsembleLogic().installPackages() once.")
             raise InputError(message.format(names=", ".join(missing)))
         seeds = readSeeds(seedsNode)
         outline = jobs.outline(scan.prepared.value, seeds, method, progress)

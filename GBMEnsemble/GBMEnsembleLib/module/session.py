@@ -33,7 +33,7 @@ class Session:
         self._seen: tuple[Any, ...] = ()
         self._running: dict[str, Any] | None = None
         self._scan: ScanState | None = None
-        self._hasAskedToInstall = False
+        self._hasAskedToInstall = self._wasOutOfView = False
 
     @property
     def isRunning(self) -> bool:
@@ -42,6 +42,12 @@ class Session:
     @property
     def tool(self) -> str | None:
         return seed_list.currentTool(self.history.node)
+
+    @property
+    def otherScanInView(self) -> Node | None:
+        """What the views show in place of the open case's scan."""
+        shown = display.shownScan()
+        return shown if self.case and shown is not self.case.scanNode else None
 
     def count(self, *kinds: str) -> int:
         return len(ofKind(self.history.current, kinds))
@@ -58,6 +64,8 @@ class Session:
                 if node:
                     node.SetDisplayVisibility(node in shown)
         display.showMap(None)
+        if display.currentLayout() == display.SIDE_BY_SIDE and len(self.case.mapNodes) < 2:
+            self.showSideBySide(False)
         self._showScan()
 
     def selectSeeds(self, seedsNode: Node | None) -> None:
@@ -95,9 +103,8 @@ class Session:
         settings.store("Layout", display.currentLayout())
         display.setLayout(display.SIDE_BY_SIDE)
         display.fillSideBySide(self.case.scanNode, self.case.mapNodes)
-        shown = self.case.segment.read(self.case.scan.grid)
-        if shown:
-            views.zoom_to(shown.grid, display.SIDE_BY_SIDE)
+        if block := self.case.segment.largestLesionBlock(self.case.scan.grid):
+            views.zoom_to(block, display.SIDE_BY_SIDE)
 
     def loadDemo(self) -> None:
         def onDone(demo: Any) -> None:
@@ -124,6 +131,7 @@ class Session:
             self._takeShownScan()
         if not self.case:
             return
+        self._dropToolIfViewChanged()
         self.case.followScan()
         self._followSeeds(self.case)
         if self.isRunning and not sameInputs(self._running, self.case.inputs):
@@ -141,7 +149,7 @@ class Session:
         """Compute the outline, after installing what that needs."""
         assert self.case
         self._running, self._seen = None, self._request(self.case)
-        self._withPackages(jobs.required_modules(self.case.method), self._start)
+        self._withPackages(jobs.REQUIRED_MODULES, self._start)
 
     def _respond(self, case: Case) -> None:
         self._tasks.error = ""
@@ -152,7 +160,7 @@ class Session:
                 if ofKind(self.history.current, [None]):
                     seed_list.readSeeds(case.seedsNode)
         elif case.outline is None and not self.isRunning:
-            isComplete = not missing_requirements(jobs.required_modules(case.method))
+            isComplete = not missing_requirements(jobs.REQUIRED_MODULES)
             if isComplete or not self._hasAskedToInstall:
                 self._hasAskedToInstall |= not isComplete
                 self.run()
@@ -206,6 +214,13 @@ class Session:
         isScan = shown and shown.GetClassName() == "vtkMRMLScalarVolumeNode" and not display.isMap(shown)
         if isScan and shown is not (self.case and self.case.scanNode):
             self.selectScan(shown)
+
+    def _dropToolIfViewChanged(self) -> None:
+        """Once the next patient has been loaded, a click must not add a seed to the one before."""
+        isOutOfView = self.otherScanInView is not None
+        if isOutOfView and not self._wasOutOfView:
+            seed_list.stopPlacing(self.history.node)
+        self._wasOutOfView = isOutOfView
 
     def _showScan(self) -> None:
         assert self.case

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from GBMCommonLib.imaging.brain_shape import largest_piece
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.measures import lesion_volumes_ml, volume_ml
-from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 from GBMCommonLib.scene.geometry import Node, is_warped, share_parent
 from GBMCommonLib.scene.records import Record
 from GBMCommonLib.scene.segments import add_segment, add_segmentation_node, read_segment, write_segment
@@ -20,6 +21,7 @@ class Measurement:
     volumeMl: float
     lesionsMl: list[float]
     isEdited: bool
+    hasOtherSegments: bool
 
 
 class TumorSegment:
@@ -49,6 +51,12 @@ class TumorSegment:
         mask = self.read(grid)
         return (mask.grid if mask else grid).corners_lps_mm.mean(axis=0)
 
+    def largestLesionBlock(self, grid: Grid) -> Grid | None:
+        """Where to look: the middle of the whole segment may lie between two lesions."""
+        mask = self.read(grid)
+        box = bounding_box(largest_piece(mask.array)) if mask else None
+        return mask.grid.cropped(box) if mask and box else None
+
     def measure(self, grid: Grid) -> Measurement | None:
         if not self.exists:
             return None
@@ -56,7 +64,10 @@ class TumorSegment:
             edits = self._edits(grid)
             mask = edits.segment
             measurement = Measurement(
-                volume_ml(mask) if mask else 0.0, lesion_volumes_ml(mask) if mask else [], edits.exist
+                volumeMl=volume_ml(mask) if mask else 0.0,
+                lesionsMl=lesion_volumes_ml(mask) if mask else [],
+                isEdited=edits.exist,
+                hasOtherSegments=self.node.GetSegmentation().GetNumberOfSegments() > 1,
             )
             self._measured = self._stamp(grid), measurement
         return self._measured[1]
@@ -83,7 +94,8 @@ class TumorSegment:
     def _stamp(self, grid: Grid) -> tuple[Any, ...]:
         segment = self.node.GetSegmentation().GetSegment(self.id)
         labelmap, parent = segment.GetRepresentation("Binary labelmap"), self.node.GetParentTransformNode()
-        return grid, segment, labelmap and labelmap.GetMTime(), parent, parent and parent.GetTransformToWorldMTime()
+        times = labelmap and labelmap.GetMTime(), parent and parent.GetTransformToWorldMTime()
+        return grid, segment, parent, self.node.GetSegmentation().GetNumberOfSegments(), *times
 
     def _addMissingNodes(self) -> None:
         scanNode: Node = self._case.reference("Scan")

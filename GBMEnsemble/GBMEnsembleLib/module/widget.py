@@ -65,7 +65,8 @@ class GBMEnsembleWidget(PanelWidget):
         if case := self.session.case:
             points, segments = slicer.vtkMRMLMarkupsNode, slicer.vtkSegmentation
             pointEvents = (points.PointAddedEvent, points.PointModifiedEvent, points.PointRemovedEvent)
-            segmentEvents = (segments.SourceRepresentationModified, segments.SegmentModified, segments.SegmentRemoved)
+            listEvents = (segments.SegmentAdded, segments.SegmentRemoved)
+            segmentEvents = (segments.SourceRepresentationModified, segments.SegmentModified, *listEvents)
             events = (
                 (case.scanNode, (modified, moved, slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent)),
                 (case.seedsNode, (moved, points.PointEndInteractionEvent, *pointEvents)),
