@@ -185,7 +185,7 @@ def test_an_unusable_scan_is_explained_and_shows_no_other_scans_volume(reader_wi
 
 def test_the_panel_works_where_slicer_has_no_main_window_and_no_views(desktop, a_scan_node, monkeypatch):
     monkeypatch.setattr(slicer.app, "_layout_manager", None)
-    monkeypatch.setattr(views, "slice_logics", lambda view_group=0: [])
+    monkeypatch.setattr(views, "slice_logics", list)
     parent = slicer.qMRMLWidget()
     parent.setLayout(qt.QVBoxLayout())
     panel = GBMEnsembleWidget(parent)
@@ -198,3 +198,18 @@ def test_the_panel_works_where_slicer_has_no_main_window_and_no_views(desktop, a
     panel.cleanup()
     slicer.mrmlScene.RemoveNode(a_scan_node)
     assert panel.isSettled
+
+
+def test_side_by_side_still_works_in_a_reopened_scene(reader_with_scan, tmp_path):
+    reader, review = reader_with_scan, reader_with_scan.panel.review
+    reader.seed("tumor", reader.RIM)
+    reader.wait()
+    reader.desktop.click(review.sideBySideButton)
+    reader.desktop.save_and_reopen(tmp_path / "scene.mrb")
+    assert review.sideBySideButton.checked
+
+    review.opacity.value = 25
+
+    assert [view.logic.GetSliceCompositeNode().GetForegroundOpacity() for view in reader.desktop.views.shown] == [
+        0.25
+    ] * 6

@@ -27,14 +27,14 @@ def set_layout(layout_id: int) -> None:
         layout.SetViewArrangement(layout_id)
 
 
-def slice_logics(view_group: int = 0) -> list[Node]:
-    """The slice views of one view group; Slicer's own views are group 0."""
-    return [logic for logic in _all_slice_logics() if logic.GetSliceNode().GetViewGroup() == view_group]
+def slice_logics() -> list[Node]:
+    """Slicer's own slice views. Find others by name: a saved scene keeps of a view's group only whether it is 0."""
+    return [logic for logic in _all_slice_logics() if logic.GetSliceNode().GetViewGroup() == 0]
 
 
-def show_scan(node: Node, view_group: int = 0) -> None:
-    """Show a scan along its own slices. A view that has it already keeps its place and zoom."""
-    for logic in slice_logics(view_group):
+def show_scan(node: Node, logics: Sequence[Node] | None = None) -> None:
+    """Show a scan along its own slices, by default in Slicer's views. One that has it keeps its place and zoom."""
+    for logic in slice_logics() if logics is None else logics:
         is_new = logic.GetSliceCompositeNode().GetBackgroundVolumeID() != node.GetID()
         logic.GetSliceCompositeNode().SetBackgroundVolumeID(node.GetID())
         if not is_warped(node):
@@ -65,10 +65,10 @@ def jump_to(point_lps_mm: ArrayLike) -> None:
     slice_node.JumpAllSlices(slicer.mrmlScene, *swap_ras_lps(point_lps_mm), slice_node.OffsetJumpSlice)
 
 
-def zoom_to(block: Grid, view_group: int) -> None:
-    """Center a group's views on a block, with some of its surroundings."""
+def zoom_to(block: Grid, logics: Sequence[Node]) -> None:
+    """Center views on a block, with some of its surroundings."""
     corners = swap_ras_lps(block.corners_lps_mm)
-    for logic in slice_logics(view_group):
+    for logic in logics:
         logic.GetSliceNode().JumpSliceByCentering(*corners.mean(axis=0))
         logic.FitFOVToBackground(np.ptp(corners, axis=0).max() + 2 * _SURROUNDINGS_MM)
         logic.SnapSliceOffsetToIJK()

@@ -78,14 +78,23 @@ def setLayout(layoutId: int) -> None:
 
 def fillSideBySide(scanNode: Node, maps: Mapping[str, Node]) -> None:
     """Give each view of the layout its map, and link them so that they scroll and zoom together."""
-    composites = [logic.GetSliceCompositeNode() for logic in views.slice_logics(SIDE_BY_SIDE)]
+    logics = sideBySideLogics()
+    composites = [logic.GetSliceCompositeNode() for logic in logics.values()]
     if any(composite.GetBackgroundVolumeID() != scanNode.GetID() for composite in composites):
-        views.show_scan(scanNode, SIDE_BY_SIDE)
+        views.show_scan(scanNode, list(logics.values()))
     for composite in composites:
         composite.SetLinkedControl(True)
         composite.SetHotLinkedControl(True)
-    logics = {name: slicer.app.applicationLogic().GetSliceLogicByLayoutName(_viewName(name)) for name in MAP_NAMES}
-    _overlay({logic: maps.get(name) for name, logic in logics.items() if logic})
+    for logic in logics.values():
+        # Reopening a scene puts them in group 1, where the link would drag other layouts' views along.
+        logic.GetSliceNode().SetViewGroup(SIDE_BY_SIDE)
+    _overlay({logic: maps.get(name) for name, logic in logics.items()})
+
+
+def sideBySideLogics() -> dict[str, Node]:
+    """The layout's views, by the name of their map."""
+    find = slicer.app.applicationLogic().GetSliceLogicByLayoutName
+    return {name: logic for name in MAP_NAMES if (logic := find(_viewName(name)))}
 
 
 def _overlay(mapsByView: Mapping[Node, Node | None]) -> None:
@@ -103,7 +112,7 @@ def _foreground(logic: Node) -> Node | None:
 
 
 def _logicsInUse() -> list[Node]:
-    return views.slice_logics(SIDE_BY_SIDE if currentLayout() == SIDE_BY_SIDE else 0)
+    return list(sideBySideLogics().values()) if currentLayout() == SIDE_BY_SIDE else views.slice_logics()
 
 
 def _viewName(mapName: str) -> str:

@@ -104,7 +104,7 @@ class Session:
         display.setLayout(display.SIDE_BY_SIDE)
         display.fillSideBySide(self.case.scanNode, self.case.mapNodes)
         if block := self.case.segment.largestLesionBlock(self.case.scan.grid):
-            views.zoom_to(block, display.SIDE_BY_SIDE)
+            views.zoom_to(block, list(display.sideBySideLogics().values()))
 
     def loadDemo(self) -> None:
         def onDone(demo: Any) -> None:
