@@ -1,7 +1,6 @@
 """The gbm-longitudinal command. Each subcommand imports what it needs, so that help and mistakes come back at once."""
 
 import argparse
-import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from GBMCommonLib import __version__
 from GBMCommonLib.command import run_command, terminal_progress
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.progress import portion
-from GBMLongitudinalLib import pacs_cli
+from GBMLongitudinalLib import pacs_cli, split_cli
 from GBMLongitudinalLib.compartments import cli as compartments_cli
 from GBMLongitudinalLib.compartments.methods import METHODS, MODELS
 from GBMLongitudinalLib.followup.criteria import BASES, RANO_2, Criteria, read_criteria
@@ -26,8 +25,6 @@ _NAMED_FAILURES = 5
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A patient's name may be in a script that the console lacks.
     parser = argparse.ArgumentParser(
         prog="gbm-longitudinal", description="Follow a glioblastoma over time: trends, rater disagreement and response."
     )
@@ -54,6 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     cohort.set_defaults(run=_cohort)
 
     pacs_cli.add_commands(commands)
+    split_cli.add_commands(commands)
     training_cli.add_commands(commands)
     return run_command(parser, argv)
 

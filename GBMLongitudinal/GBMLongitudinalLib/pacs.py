@@ -1,21 +1,18 @@
 """Turning the studies of a DICOM export into patient folders."""
 
 import datetime
-import json
 from collections.abc import Iterator, Mapping
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.dicom.proposal import SEQUENCE_TITLES
+from GBMCommonLib.imaging.dicom.source_file import SOURCE_FILE, Source, read_source, write_source
 from GBMCommonLib.imaging.dicom.studies import Study
 from GBMCommonLib.imaging.files import IMAGE_SUFFIXES, write_volume
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.outputs import staged_folder
 
-SOURCE_FILE = "dicom-source.json"
-SOURCE_FORMAT = 1
 _SCAN_FILES = [sequence + suffix for sequence in SEQUENCE_TITLES for suffix in IMAGE_SUFFIXES]
 
 
@@ -29,37 +26,32 @@ def import_study(study: Study, chosen: Mapping[str, str], out: Path, date: datet
         raise InputError(f"A study of {study.patient} has no date; give it one, as in --use date=2024-03-05.")
     stacks = {sequence: study.series[key].stack for sequence, key in chosen.items()}
     folder = _visit_folder(study, out / study.patient, date)
-    source = {
-        "format_version": SOURCE_FORMAT,
-        "patient_check": study.identity.check_code,
-        "study_uid": study.uid,
-        "series": {
-            sequence: {
-                "number": key,
-                "uid": study.series[key].instance.series_uid,
-                "description": study.series[key].description,
-                "slices_interpolated": not stacks[sequence].is_even,
-            }
-            for sequence, key in chosen.items()
-        },
+    series = {
+        sequence: {
+            "number": key,
+            "uid": study.series[key].instance.series_uid,
+            "description": study.series[key].description,
+            "slices_interpolated": not stacks[sequence].is_even,
+        }
+        for sequence, key in chosen.items()
     }
     with staged_folder(folder, replaces=_SCAN_FILES) as scratch:
         for sequence, stack in stacks.items():
             write_volume(Volume(stack.read(), stack.grid), scratch, sequence)
-        (scratch / SOURCE_FILE).write_text(json.dumps(source, indent=2) + "\n", encoding="utf-8")
+        write_source(Source(study.identity.check_code, study.identity.id_check_code, study.uid, series), scratch)
     return folder
 
 
 def _visit_folder(study: Study, patient_folder: Path, date: datetime.date) -> Path:
-    sources = {path.parent: _read_source(path) for path in patient_folder.glob(f"*/{SOURCE_FILE}")}
-    if any(source["patient_check"] != study.identity.check_code for source in sources.values()):
+    sources = {path.parent: read_source(path) for path in patient_folder.glob(f"*/{SOURCE_FILE}")}
+    if any(source.patient_check != study.identity.check_code for source in sources.values()):
         raise InputError(
             f"{patient_folder} holds a patient with the same ID but another name or birth date; "
             "import into another folder."
         )
     # A visit that the user has renamed, say to "pre", is still this study's.
     for folder, source in sources.items():
-        if source["study_uid"] == study.uid and (folder.name.startswith(str(date)) or not folder.name[:4].isdigit()):
+        if source.study_uid == study.uid and (folder.name.startswith(str(date)) or not folder.name[:4].isdigit()):
             return folder
     folder = next(folder for folder in _folders_of_day(patient_folder, date) if folder not in sources)
     if any((folder / name).exists() for name in _SCAN_FILES):
@@ -71,11 +63,3 @@ def _visit_folder(study: Study, patient_folder: Path, date: datetime.date) -> Pa
 
 def _folders_of_day(patient_folder: Path, date: datetime.date) -> Iterator[Path]:
     return (patient_folder / (f"{date}-{number}" if number > 1 else str(date)) for number in count(1))
-
-
-def _read_source(path: Path) -> dict[str, Any]:
-    try:
-        source = json.loads(path.read_bytes())
-        return {key: source[key] for key in ("patient_check", "study_uid")}
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged; delete its visit's folder and import the study again.") from error

@@ -1,4 +1,4 @@
-"""The commands that prepare scans: `import` for a DICOM export, and `split` for a 4D file."""
+"""The `import` command, for a DICOM export."""
 
 import argparse
 import datetime
@@ -46,12 +46,6 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("--show-names", action="store_true", help="show patients' names in the proposal")
     parser.set_defaults(run=_import)
 
-    parser = subparsers.add_parser("split", help="save each volume of a 4D file as a 3D file")
-    parser.add_argument("image", type=Path, metavar="FILE")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--names", nargs="+", metavar="NAME", help="one for each volume, as in: flair t1 t1c t2")
-    parser.set_defaults(run=_split)
-
 
 def _import(arguments: argparse.Namespace) -> None:
     from GBMCommonLib.imaging.dicom.proposal import propose
@@ -71,10 +65,10 @@ def _import(arguments: argparse.Namespace) -> None:
             try:
                 _import_study(number, study, choices[number], arguments.out)
             except InputError as error:
-                _say(f"  Not imported: {error}")
+                print(f"  Not imported: {error}")
                 failures.append((number, str(error)))
     if not arguments.out:
-        _say("Nothing was written. Add --out DIR to accept this, and --use STUDY:SEQUENCE=SERIES to change it.")
+        print("Nothing was written. Add --out DIR to accept this, and --use STUDY:SEQUENCE=SERIES to change it.")
     elif failures:
         numbers = ", ".join(str(number) for number, _ in failures)
         raise InputError(f"Not imported: study {numbers} of {arguments.export}. {failures[0][1]}")
@@ -96,7 +90,7 @@ def _import_study(number: int, study: "Study", choices: _Choices, out: Path) -> 
         )
     if not (choices.date or study.date):
         raise InputError(f"Study {number} of {study.patient} has no date; give it with --use {number}:date=YYYY-MM-DD.")
-    _say(f"  Written to {import_study(study, proposal.chosen, out, choices.date)}")
+    print(f"  Written to {import_study(study, proposal.chosen, out, choices.date)}")
 
 
 def _ask(number: int, study: "Study", sequence: str, title: str, keys: list[str]) -> str | None:
@@ -138,7 +132,7 @@ def _show(number: int, study: "Study", proposal: "Proposal", show_names: bool) -
     from GBMCommonLib.imaging.dicom.proposal import SEQUENCE_TITLES
 
     name = f" ({study.identity.name})" if show_names else ""
-    _say(f"Study {number}: patient {study.patient}{name}, {study.date or 'no date'}")
+    print(f"Study {number}: patient {study.patient}{name}, {study.date or 'no date'}")
     rows = [("Use as", "Series", "Description", "Slices", "Why")]
     for key, series in study.series.items():
         uses = [SEQUENCE_TITLES[sequence] for sequence, chosen in proposal.chosen.items() if chosen == key]
@@ -146,29 +140,4 @@ def _show(number: int, study: "Study", proposal: "Proposal", show_names: bool) -
         rows.append((" ".join(uses) or "-", key, series.description, str(len(series.frames)), proposal.reasons[key]))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        _say("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def _split(arguments: argparse.Namespace) -> None:
-    from GBMCommonLib.imaging.files import open_image, write_volume
-    from GBMCommonLib.imaging.volume import Volume
-    from GBMCommonLib.outputs import staged_folder
-
-    image = open_image(arguments.image)
-    names = arguments.names or [f"volume-{number}" for number in range(1, image.layers + 1)]
-    are_plain = all(re.fullmatch(r"\w[\w .-]*", name) for name in names)
-    if not (are_plain and len(names) == len({name.casefold() for name in names}) == image.layers):
-        raise InputError(f"{arguments.image} holds {image.layers} volumes; give --names as many different plain names.")
-    for name in names:
-        if existing := next(arguments.out.glob(f"{name}.n*"), None):
-            raise InputError(f"{existing} exists already; choose another folder or other names.")
-    with staged_folder(arguments.out, inputs=[arguments.image]) as scratch:
-        files = [
-            write_volume(Volume(array, image.grid), scratch, name)
-            for name, array in zip(names, image.read(), strict=True)
-        ]
-    _say(f"Wrote {', '.join(file.name for file in files)} to {arguments.out}")
-
-
-def _say(line: str) -> None:
-    sys.stdout.write(line + "\n")
+        print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())

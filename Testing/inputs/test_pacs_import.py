@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 
 from GBMCommonLib.command import run_command
+from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.dicom.proposal import propose
+from GBMCommonLib.imaging.dicom.same_patient import check_same_patient
 from GBMCommonLib.imaging.dicom.studies import find_studies
 from GBMCommonLib.imaging.files import read_scan
-from GBMLongitudinalLib import pacs_cli
+from GBMLongitudinalLib import pacs_cli, split_cli
+from GBMLongitudinalLib.followup.folder import find_patient
+from GBMLongitudinalLib.followup.loading import Settings, load_patient
 from inputs.builders import BIRTH_DATE, assert_same, dicom_slices, noise, oblique_grid, ras_affine, save_dicom
 
 THICK = oblique_grid((4, 8, 8), (5, 1, 1))
@@ -35,7 +39,9 @@ def save_study(folder, protocol=PROTOCOL, **study_tags):
 
 def command(*arguments):
     parser = argparse.ArgumentParser(prog="gbm-longitudinal")
-    pacs_cli.add_commands(parser.add_subparsers())
+    commands = parser.add_subparsers()
+    pacs_cli.add_commands(commands)
+    split_cli.add_commands(commands)
     return run_command(parser, list(map(str, arguments)))
 
 
@@ -108,7 +114,7 @@ def test_a_flat_export_becomes_patient_folders_without_names_or_birth_dates(tmp_
         assert_same(read_scan(out / "P001" / "2024-06-10" / f"{sequence}.nii.gz"), noise(THICK, number))
     shown = "".join(capfd.readouterr()) + "".join(path.read_text() for path in out.rglob("*.json"))
     assert "'post' in its name" in shown
-    assert not any(secret in shown.lower() for secret in ("quixote", "dulcinea", "panza", "1954"))
+    assert not any(secret in shown.lower() for secret in ("quixote", "dulcinea", "panza", "03.1954", BIRTH_DATE))
     command("import", export, "--show-names")
     assert "Panza" in capfd.readouterr().out
 
@@ -187,6 +193,29 @@ def test_a_later_import_keeps_raters_files_and_refuses_another_person_or_foreign
     later = save_study(tmp_path / "c", StudyInstanceUID="1.2.4", StudyDate="20240610")
     assert command("import", later, "--out", out) == 1
     assert "already holds scans" in capsys.readouterr().err
+
+
+def test_an_imported_visit_that_is_moved_to_another_patient_is_refused(tmp_path):
+    save_study(tmp_path / "export", ["T1 post"])
+    save_study(tmp_path / "export", ["T1 post"], PatientID="P002", StudyInstanceUID="1.2.4", StudyDate="20240610")
+    assert command("import", tmp_path / "export", "--out", tmp_path) == 0
+    (tmp_path / "P002/2024-06-10").rename(tmp_path / "P001/2024-06-10")
+    with pytest.raises(InputError, match=r"2024-03-05.t1c\.nii\.gz and .* belong to different patients"):
+        load_patient(find_patient(tmp_path / "P001"), Settings())
+
+
+def test_an_imported_scan_goes_with_dicom_files_of_its_own_patient_only(tmp_path):
+    assert command("import", save_study(tmp_path / "export", ["T1 post"]), "--out", tmp_path) == 0
+    scan = tmp_path / "P001/2024-03-05/t1c.nii.gz"
+    check_same_patient([scan, save_study(tmp_path / "blanked", ["T2"], PatientName="", PatientBirthDate="")])
+    with pytest.raises(InputError, match="different patients"):
+        check_same_patient([scan, save_study(tmp_path / "other", ["T2"], PatientName="", PatientID="P002")])
+
+
+def test_nameless_patients_under_one_study_uid_are_told_apart_by_birth_date(tmp_path):
+    for born in (BIRTH_DATE, "19610102"):
+        save_study(tmp_path, ["T1 post"], PatientID="", PatientName="", PatientBirthDate=born)
+    assert len({study.patient for study in find_studies(tmp_path)}) == 2
 
 
 def test_a_4d_file_is_split_into_named_scans(tmp_path):

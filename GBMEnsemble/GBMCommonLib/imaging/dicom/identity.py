@@ -38,6 +38,11 @@ class Identity:
         """Enough to notice a different person, and too short to reveal one."""
         return short_hash(*self.key)[:4]
 
+    @property
+    def id_check_code(self) -> str:
+        """The same for the ID alone; empty if there is none."""
+        return self.key[0] and short_hash(self.key[0])[:4]
+
     def contradicts(self, other: "Identity") -> bool:
         """Whether a field that both give differs."""
         return any(own and theirs and own != theirs for own, theirs in zip(self.key, other.key, strict=True))

@@ -2,30 +2,50 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import combinations, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.dicom import is_dicom
+from GBMCommonLib.imaging.dicom.source_file import SOURCE_FILE, Source, read_source
 
 if TYPE_CHECKING:
     from GBMCommonLib.imaging.dicom.identity import Identity
 
 
 def check_same_patient(paths: Iterable[Path]) -> None:
-    """Refuse DICOM scans and segmentations of different people. Other files name nobody, and pass."""
-    seen: dict[Identity, Path] = {}
-    for path in map(Path, paths):
-        identity = _identity(path) if path.exists() and is_dicom(path) else None
-        if identity is None:
-            continue
-        for other, other_path in seen.items():
-            if identity.contradicts(other):
-                raise InputError(
-                    f"{other_path} and {path} belong to different patients (ID, name or birth date differ); "
-                    "give the scans of one patient."
-                )
-        seen.setdefault(identity, path)
+    """Refuse DICOM files and imported scans of different people. Other files name nobody, and pass."""
+    identities: dict[Identity, Path] = {}
+    sources: dict[str, tuple[Source, Path]] = {}
+    for path in filter(Path.exists, map(Path, paths)):
+        if not is_dicom(path):
+            if source := _source(path):
+                sources.setdefault(source.patient_check, (source, path))
+        elif identity := _identity(path):
+            identities.setdefault(identity, path)
+    for (one, first), (other, second) in combinations(identities.items(), 2):
+        if one.contradicts(other):
+            raise _mixed(first, second)
+    for (_, first), (_, second) in combinations(sources.values(), 2):
+        raise _mixed(first, second, f", or delete {second.with_name(SOURCE_FILE)} if they are one")
+    for (source, first), (identity, second) in product(sources.values(), identities.items()):
+        if source.id_check and identity.id_check_code not in ("", source.id_check):
+            raise _mixed(first, second, f", or delete {first.with_name(SOURCE_FILE)} if they are one")
+
+
+def _mixed(first: Path, second: Path, other_remedy: str = "") -> InputError:
+    return InputError(
+        f"{first} and {second} belong to different patients (ID, name or birth date differ); "
+        f"give the scans of one patient{other_remedy}."
+    )
+
+
+def _source(path: Path) -> Source | None:
+    """The record of the import that wrote this scan."""
+    record = path.with_name(SOURCE_FILE)
+    source = read_source(record) if record.is_file() else None
+    return source if source and path.name.partition(".")[0] in source.series else None
 
 
 def _identity(path: Path) -> "Identity | None":

@@ -35,7 +35,11 @@ def find_studies(folder: Path, progress: Progress = silent) -> list[Study]:
     groups: dict[tuple, list[Series]] = defaultdict(list)
     for series in find_series(folder, list_files(folder), progress):
         instance = series.instance
-        patient = instance.identity.key if any(instance.identity.key[:2]) else ("", instance.study_uid, "")
+        patient = (
+            instance.identity.key
+            if any(instance.identity.key[:2])
+            else ("", instance.study_uid, instance.identity.birth_date)
+        )
         groups[patient, instance.study_uid, instance.date].append(series)
     labels = _patient_labels({key[0]: group[0].instance.identity for key, group in groups.items()})
     in_order = sorted(
