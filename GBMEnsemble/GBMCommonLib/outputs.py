@@ -95,7 +95,7 @@ def _check_replaceable(targets: list[Path], inputs: Iterable[Path]) -> None:
             raise InputError(f"The folder {target} has the name of a result file; move it or choose another folder.")
         if target.exists() and _identity(target) in protected:
             raise InputError(f"The results would overwrite the input {target}; choose another folder.")
-        if _is_edited_segmentation(target):
+        if is_edited_segmentation(target):
             raise InputError(
                 f"The results would overwrite {target}, which a rater has saved; rename it or choose another folder."
             )
@@ -107,7 +107,8 @@ def _identity(path: Path) -> object:
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
-def _is_edited_segmentation(path: Path) -> bool:
+def is_edited_segmentation(path: Path) -> bool:
+    """Whether it is a segmentation that a rater has saved, as opposed to one that we wrote."""
     if not (path.name.endswith(".seg.nrrd") and path.is_file()):
         return False
     with path.open("rb") as file:

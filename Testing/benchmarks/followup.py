@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,7 @@ from GBMLongitudinalLib.report.sources import report_on_folder, report_on_table
 from GBMLongitudinalLib.report.tables import write_csv
 
 CATEGORIES = ("CR", "PR", "SD", "PD")
+MEDIAN = "the median volume"
 # A fresh interpreter runs the command, so that its peak is the command's own and not this script's.
 MEASURED_RUN = """
 import json, resource, sys
@@ -142,8 +144,18 @@ def with_surgeries(patient, ratings):
 def with_median_rater(patient):
     for visit in patient.visits:
         median = Measurement(float(np.median([each.cet_ml for each in visit.measurements.values()])), None)
-        patient = patient.with_visit(replace(visit, measurements={**visit.measurements, "the median volume": median}))
+        patient = patient.with_visit(replace(visit, measurements={**visit.measurements, MEDIAN: median}))
     return patient
+
+
+def cause(theirs, ours, volume_fell):
+    if theirs == ours:
+        return "the same category"
+    if theirs == "PD" and volume_fell:
+        return "the expert sees progression where the volume fell from the scan before"
+    if theirs == "CR":
+        return "the expert sees a complete response, and the programs do not"
+    return "the volume is 40% above the nadir, and the expert sees no progression" if ours == "PD" else "other"
 
 
 def expert(data, _scratch):
@@ -151,12 +163,17 @@ def expert(data, _scratch):
     with (data / "lumiere" / "expert-rano.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             ratings[row["patient"]][row["timepoint"]] = row["rating"]
-    pairs = defaultdict(Counter)
+    pairs, causes = defaultdict(Counter), Counter()
     for patient in read_volume_table(data / "lumiere" / "volumes.csv").patients:
         own = ratings[patient.name]
-        for response in assess(with_median_rater(with_surgeries(patient, own))):
+        patient = with_median_rater(with_surgeries(patient, own))
+        medians_ml = {visit.label: visit.volume_ml(MEDIAN, "cet") for visit in patient.visits}
+        fell = {later for (_, was), (later, now) in pairwise(medians_ml.items()) if now < was}
+        for response in assess(patient):
             if own.get(response.timepoint) in CATEGORIES:
                 pairs[response.rater][own[response.timepoint], response.category] += 1
+                if response.rater == MEDIAN and response.category in CATEGORIES:
+                    causes[cause(own[response.timepoint], response.category, response.timepoint in fell)] += 1
     print(
         "| Volumes of | Compared | Left out | Same category | Kappa | Same on progression | Sensitivity | Specificity |"
     )
@@ -170,7 +187,7 @@ def expert(data, _scratch):
         kappa = (same - chance) / (1 - chance)
         print(f"| {rater} | {total} | {counts.total() - total} | {same:.0%} | {kappa:.2f} | {rates} |")
     print(f"\nThe expert rates {table[3].sum() / total:.0%} of these as PD. Expert (rows) against {rater} (columns):")
-    print(" ".join(CATEGORIES), table, sep="\n")
+    print(" ".join(CATEGORIES), table, *(f"{count}: {name}" for name, count in causes.most_common()), sep="\n")
 
 
 if __name__ == "__main__":

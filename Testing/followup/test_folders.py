@@ -7,6 +7,7 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.files import write_volume
 from GBMCommonLib.imaging.phantom import Tumor, synthetic_head
 from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMLongitudinalLib.followup.event_table import read_event_table
 from GBMLongitudinalLib.followup.folder import find_patient
 from GBMLongitudinalLib.followup.limits import MAX_VISITS
 from GBMLongitudinalLib.followup.loading import Settings, load_patient
@@ -27,13 +28,15 @@ def with_files(folder, *names):
         ("BraTS2021_00003_t1ce.nii.gz", "BraTS2021_00003_t1.nii.gz", "B_t2.nii.gz", "BraTS2021_00003_flair.nii.gz"),
         ("BraTS-GLI-00000-000-t1c.nii.gz", "BraTS-GLI-0-t1n.nii.gz", "BraTS-GLI-0-t2w.nii.gz", "BraTS-0-t2f.nii.gz"),
         ("T1_Gd.nii", "T1_pre.nii", "T2w.nii", "T2_FLAIR.nii"),
+        ("Ax T1+C.nii", "Ax T1.nii", "Ax T2.nii", "Ax T2 FLAIR.nii", "Ax T1 FLAIR.nii"),
+        ("sub-01_ce-gad_T1w.nii.gz", "sub-01_T1w.nii.gz", "sub-01_T2w.nii.gz", "sub-01_FLAIR.nii.gz"),
         ("T1c/1.dcm", "T1/1.dcm", "T2/1.dcm", "Flair/1.dcm"),
     ],
 )
 def test_scans_are_known_by_their_usual_names(tmp_path, names):
     (visit,) = find_patient(with_files(tmp_path, *(f"pre/{name}" for name in names))).visits
     found = [visit.scans[sequence].name for sequence in ("t1c", "t1", "t2", "flair")]
-    assert found == [name.split("/")[0] for name in names]
+    assert found == [name.split("/")[0] for name in names[:4]]
 
 
 def test_raters_are_named_by_their_files_and_never_taken_for_scans(tmp_path):
@@ -73,6 +76,12 @@ def test_the_folders_own_events_are_used_even_if_it_was_renamed(tmp_path):
     files = find_patient(tmp_path)
     assert [event.kind for event in files.events] == ["surgery"]
     assert "names the patient otherwise" in files.notes[0]
+
+
+def test_a_patient_whom_the_cohorts_events_leave_out_is_noted(tmp_path):
+    (tmp_path / "events.csv").write_text("patient,timepoint,event\nP-1,post,surgery")
+    files = find_patient(with_files(tmp_path / "P1", "pre/t1c.nii.gz"), read_event_table(tmp_path / "events.csv"))
+    assert files.notes == ("events.csv has no row for this patient.",)
 
 
 def test_plain_labels_need_a_convention_which_may_differ_by_rater(tmp_path):

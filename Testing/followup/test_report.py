@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 from html.parser import HTMLParser
 
 import pytest
@@ -7,6 +10,7 @@ from hypothesis import strategies as st
 
 from followup.builders import a_folder, a_patient, read_csv
 from GBMCommonLib.imaging.files import read_scan
+from GBMCommonLib.outputs import UNEDITED_FIELD
 from GBMLongitudinalLib.cli import main
 from GBMLongitudinalLib.compartments.pipeline import segment_visit
 from GBMLongitudinalLib.followup.study import Study
@@ -118,7 +122,7 @@ def test_the_order_of_raters_changes_nothing(tmp_path_factory, volumes, names):
 def test_names_stay_text_in_the_page_and_in_a_spreadsheet(tmp_path, patients):
     names, raters = ["=1+1<script>", "@P\"><img src='x'>"][:patients], ("-A</title><script>", "+B {{ 7 * 7 }} $x$")
     visits = {"day-0": dict.fromkeys(raters, 5), "day-50": dict(zip(raters, (2, 9), strict=True))}
-    study = Study(tuple(a_patient(visits, [("day-50", "progression", "<script>")], name) for name in names))
+    study = Study(tuple(a_patient(visits, [("day-0", "surgery", "<script>")], name) for name in names))
     write_report(tmp_path, study)
     page = Page(tmp_path)
     assert {"script", "img"}.isdisjoint(page.tags)
@@ -164,6 +168,34 @@ def test_a_failure_is_one_sentence(tmp_path, capsys):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("command", ["report", "cohort"])
+def test_a_convention_for_a_misspelled_rater_is_refused(tmp_path, capsys, command):
+    folder = a_folder(tmp_path / "trial" / "P1", {"pre": 9})
+    source, options = folder if command == "report" else folder.parent, ["--labels=native", "--labels=Benn=brats2024"]
+    assert main([command, str(source), "--out", str(tmp_path / "out"), *options]) == 1
+    assert "'Benn', who has no file; spell the rater as the files do (Anna, Ben)" in capsys.readouterr().err
+
+
+def test_a_corrected_outline_stays_in_the_results_and_one_of_a_removed_visit_does_not(tmp_path):
+    folder, out = a_folder(tmp_path / "P1", {"pre": 9, "post": 5}, ["GBMVolumetry"]), tmp_path / "out"
+    corrected = report(folder, out, "--labels", "native") / "outlines" / "pre" / "labels-GBMVolumetry.seg.nrrd"
+    as_saved_by_slicer = corrected.read_bytes().replace(UNEDITED_FIELD.encode(), b"Other")
+    corrected.write_bytes(as_saved_by_slicer)
+    shutil.rmtree(folder / "post")
+    report(folder, out, "--labels", "native")
+    assert (list(out.rglob("*.nrrd")), corrected.read_bytes()) == ([corrected], as_saved_by_slicer)
+
+    a_folder(folder, {"pre": 7}, ["GBMVolumetry"])
+    assert main(["report", str(folder), "--out", str(out), "--labels", "native"]) == 1
+    assert corrected.read_bytes() == as_saved_by_slicer
+
+
+def test_a_product_of_diameters_that_we_write_can_be_read_again(tmp_path):
+    write_csv(tmp_path / "in.csv", (*HEADER, "longest_mm", "perpendicular_mm"), [("P1", "pre", "A", 1, 2, 6.5, 4.25)])
+    (patient,) = read_volume_table(report(tmp_path / "in.csv", tmp_path) / "volumes.csv").patients
+    assert patient.visits[0].measurements["A"].spd_mm2 == pytest.approx(27.625, abs=0.01)
+
+
 def test_lumiere_patient_002_has_the_same_numbers_from_its_labels_as_from_the_table(real_data, tmp_path):
     lumiere = real_data / "lumiere"
     from_labels = report(lumiere / "Patient-002", tmp_path / "labels", "--labels", "deepbratumia")
@@ -204,3 +236,21 @@ def test_a_visit_with_scans_gains_the_automatic_rater_whose_outline_can_be_put_b
 def test_expert_labels_at_two_visits_after_treatment(full_data, tmp_path):
     report(full_data / "longitudinal" / "UCSF-ALPTDG-100001", tmp_path, "--labels", "brats2024")
     assert [row["cet_ml"] for row in read_csv(tmp_path / "volumes.csv")] == ["0.847", "0.302"]
+
+
+def test_a_patient_is_followed_from_scans_alone(full_data, tmp_path):
+    report(full_data / "longitudinal" / "BraTSReg_002", tmp_path)
+    before, after = read_csv(tmp_path / "volumes.csv")
+    assert [row["timepoint"] for row in (before, after)] == ["day-000", "day-262"]
+    assert float(before["cet_ml"]) > 1
+    assert after["new_lesions"].isdecimal(), "the visits were not aligned"
+    assert len(list(tmp_path.glob("outlines/*/*.seg.nrrd"))) == 2
+
+
+def test_a_japanese_patient_is_announced_on_a_western_console(tmp_path):
+    write_csv(tmp_path / "表.csv", HEADER, [("患者", "pre", "山田", 1, 2)])
+    command = [sys.executable, "-m", "GBMLongitudinalLib.cli", "report", "表.csv", "--out", "結果"]
+    subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True
+    )
+    assert read_csv(tmp_path / "結果" / "volumes.csv")[0]["patient"] == "患者"

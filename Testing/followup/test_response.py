@@ -107,8 +107,38 @@ def test_visits_at_unknown_intervals_confirm_nothing():
 
 def test_an_empty_automatic_outline_is_confirmed_only_where_it_was_reviewed():
     assert every_100_days(10, 0, 0, automatic=True) == "baseline CR? CR?"
-    assert every_100_days(10, 0, 0, automatic=True, events=[("day-200", "reviewed")]) == "baseline CR? CR"
-    assert every_100_days(10, 0, 0, automatic=True, events=[("day-200", "reviewed", "other")]) == "baseline CR? CR?"
+    assert every_100_days(10, 0, 0, automatic=True, events=[("day-200", "reviewed")]) == "baseline CR? CR?"
+    both = [("day-100", "reviewed"), ("day-200", "reviewed", "r")]
+    assert every_100_days(10, 0, 0, 0, automatic=True, events=both) == "baseline CR CR CR?"
+    assert every_100_days(10, 0, 0, automatic=True, events=[(*both[0], "other"), both[1]]) == "baseline CR? CR?"
+
+
+def test_an_empty_automatic_outline_confirms_no_earlier_response_and_is_named_as_a_nadir():
+    assert every_100_days(10, 2, 0, automatic=True) == "baseline PR? CR?"
+    responses = assess(a_patient({"day-0": 10, "day-50": 0, "day-100": 9}, automatic=True))
+    assert "nadir is an empty automatic outline" in " ".join(responses[2].reasons)
+
+
+def test_growth_of_a_few_voxels_is_only_preliminary_progression():
+    assert every_100_days(10, 0.01, 0.089) == "baseline PR? PD?"
+    assert every_100_days(10, 0.01, 0.09) == "baseline PR? PD"
+
+
+@pytest.mark.parametrize("restart", ["surgery", "baseline"])
+def test_the_decline_that_led_to_a_new_treatment_is_not_held_against_it(restart):
+    events = [("day-180", "clinical", "worse"), ("day-199", restart)]
+    assert every_100_days(5, 9, 9, 2, events=[("day-0", "surgery"), *events]) == "baseline PD baseline PR?"
+
+
+def test_a_scan_on_the_day_of_surgery_is_before_it_if_another_follows_within_72_hours():
+    surgery = [("2024-01-10", "surgery")]
+    patient = a_patient({"2024-01-10": 30, "2024-01-13": 2, "2024-04-10": 3}, surgery)
+    assert (codes(patient), resections(patient)[0].residual_ml) == ("NE baseline PD", 2)
+    assert codes(a_patient({"2024-01-10": 2, "2024-01-14": 2}, surgery)) == "baseline SD"
+
+
+def test_the_operation_between_pre_and_post_may_be_dated_a_few_days_from_zero():
+    assert codes(a_patient({"pre": 30, "post": 2, "month-3": 3}, [("day-2", "surgery")])) == "NE baseline PD"
 
 
 def test_progression_is_preliminary_for_twelve_weeks_after_radiotherapy():
@@ -240,6 +270,12 @@ def test_extent_of_resection_compares_the_volumes_before_and_after():
     assert (resection.extent_percent, resection.resect_class) == (95, "3A (subtotal)")
     assert resections(a_patient({"pre": 40, "post": 39}, [("post", "biopsy")]))[0].resect_class == "4 (biopsy)"
     assert not resections(a_patient({"pre": 40, "month-3": 2}))
+
+
+def test_a_scan_from_months_before_the_operation_gives_no_extent_of_resection():
+    for day, extent_percent in ((62, 80), (63, None)):
+        (resection,) = resections(a_patient({"day-0": 5, f"day-{day + 1}": 1}, [(f"day-{day}", "surgery")]))
+        assert (resection.extent_percent, resection.resect_class) == (extent_percent, "2B (near total)")
 
 
 def test_growth_rate_and_doubling_time_leave_out_surgery_and_zeros():

@@ -1,3 +1,4 @@
+import zipfile
 from datetime import date
 
 import openpyxl
@@ -110,6 +111,23 @@ def test_a_file_that_is_no_volume_table_says_why(saved, content, name, cause):
         read_volume_table(saved(content, name))
 
 
+def test_a_workbook_with_a_damaged_sheet_gets_a_message(tmp_path):
+    workbook = openpyxl.Workbook()
+    for line in CLEAN.splitlines():
+        workbook.active.append(line.split(","))
+    workbook.save(tmp_path / "whole.xlsx")
+    with zipfile.ZipFile(tmp_path / "whole.xlsx") as whole, zipfile.ZipFile(tmp_path / "cut.xlsx", "w") as cut:
+        for name in whole.namelist():
+            cut.writestr(name, whole.read(name)[:-200] if name.endswith("sheet1.xml") else whole.read(name))
+    with pytest.raises(InputError, match="not a readable workbook"):
+        read_volume_table(tmp_path / "cut.xlsx")
+
+
+def test_a_numbered_patient_is_no_comment(saved):
+    path = saved(HEADER + "# 12,pre,Anna,1,1\n# checked, twice\n")
+    assert [patient.name for patient in read_volume_table(path).patients] == ["# 12"]
+
+
 def test_a_table_may_give_diameters(saved):
     path = saved(HEADER.strip() + ",longest_mm,perpendicular_mm\nP1,pre,Anna,3,1,30,9.5\n")
     measurement = read_volume_table(path).patients[0].visits[0].measurements["Anna"]
@@ -143,11 +161,17 @@ def test_too_large_a_table_is_refused_before_it_is_parsed(saved, monkeypatch):
 
 
 def test_events_are_read_in_peoples_words(saved):
-    rows = "p1;14.1.2024;Resection;\nP1;1.3.2024;End of radiotherapy;\nP1;4.3.2024;Dexamethasone;1,5 mg\n"
-    rows += "P1;4.3.2024;Clinical status;Deteriorated\nP1;4.3.2024;new lesion;no\n"
+    rows = "p1;14.1.2024;Surgery;biopsy, resection\nP1;1.3.2024;End of radiotherapy;\n"
+    rows += "P1;4.3.2024;Dexamethasone;1,5 mg\n"
+    rows += "P1;4.3.2024;Clinical status;Deteriorated\nP1;4.3.2024;new lesion;no\nP1;4.3.2024;progression;N\n"
     table = read_event_table(saved("Patient;Date;Event;Value\n" + rows, "events.csv"))
     events = with_events(read_volume_table(saved(CLEAN)), table).patients[0].events
-    expected = [("surgery", ""), ("radiotherapy-end", ""), ("clinical", "worse"), ("steroids", "1.5")]
+    expected = [
+        ("surgery", "biopsy, resection"),
+        ("radiotherapy-end", ""),
+        ("clinical", "worse"),
+        ("steroids", "1.5"),
+    ]
     assert [(event.kind, event.value) for event in events] == expected
 
 
@@ -158,6 +182,10 @@ def test_events_are_read_in_peoples_words(saved):
         ("P1,2024-01-14,steroids,some", "dose 'some' in row 2"),
         ("P1,2024-01-14,clinical,tired", "status 'tired' in row 2"),
         ("P1,2024-01-14,steroids,2\nP1,2024-01-14,steroids,4", "duplicate in row 3"),
+        ("P1,2024-01-14,new-lesion,equivocal", "'equivocal' in row 2"),
+        ("P1,2024-01-14,new-lesion,NA", "'NA' in row 2"),
+        ("P1,2024-01-14,progression,pseudoprogression", "write yes or no"),
+        ("P1,2024-01-14,histology,tumor?", "write yes or no"),
         ("P7,2024-01-14,surgery,", "no row for P1"),
     ],
 )

@@ -11,7 +11,7 @@ from GBMCommonLib.imaging.files import only_volume, open_image
 from GBMCommonLib.imaging.geometry import check_head_spacing
 from GBMCommonLib.imaging.segmentation_file import is_segmentation, read_segmentation
 from GBMCommonLib.imaging.segments import RaterLabels
-from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.imaging.volume import Volume, bounding_box
 
 # NIfTI's intensity scaling returns a stored 2 as 1.9999 or, from 8 bits, as 2.008.
 _ROUNDING_TOLERANCE = 0.02
@@ -36,8 +36,9 @@ def read_rater_file(path: Path, convention: str | None = None) -> RaterLabels:
 
 def plain_labels(volume: Volume, convention: str | None, name: str) -> RaterLabels:
     """The labels of a label map of any pixel type, from a file or a node. NaN marks no label."""
-    labels = to_native(volume.with_array(_whole_numbers(volume.array, name)), convention, name)
-    return RaterLabels(labels, frozenset(CONVENTIONS[str(convention)].values()))
+    block = volume.cropped(bounding_box(volume.array != 0) or (slice(0, 1),) * 3)
+    labels = to_native(block.with_array(_whole_numbers(block.array, name)), convention, name)
+    return RaterLabels(labels.uncropped(volume.grid), frozenset(CONVENTIONS[str(convention)].values()))
 
 
 def _whole_numbers(array: np.ndarray, name: str) -> np.ndarray:

@@ -8,10 +8,11 @@ from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.progress import Progress
 from GBMLongitudinalLib.cohort.checkpoints import Checkpoints
 from GBMLongitudinalLib.cohort.fingerprints import code_digest, digest, visit_digest
+from GBMLongitudinalLib.followup.alignment import preview
 from GBMLongitudinalLib.followup.criteria import Criteria
 from GBMLongitudinalLib.followup.event_table import EventTable
 from GBMLongitudinalLib.followup.folder import VisitFiles, find_patient
-from GBMLongitudinalLib.followup.loading import LoadedVisit, Settings, load_patient, load_visit, preview
+from GBMLongitudinalLib.followup.loading import LoadedVisit, Settings, load_patient, load_visit
 from GBMLongitudinalLib.followup.study import Patient, Study
 from GBMLongitudinalLib.report.writing import REPORT_FILES, write_report
 

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -16,7 +16,7 @@ from GBMLongitudinalLib.cohort.workers import on_cluster, on_processes
 from GBMLongitudinalLib.followup.cells import name_order
 from GBMLongitudinalLib.followup.criteria import RANO_2, Criteria
 from GBMLongitudinalLib.followup.event_table import EventTable, read_event_table
-from GBMLongitudinalLib.followup.folder import events_file, is_timepoint, visible_entries
+from GBMLongitudinalLib.followup.folder import VisitFiles, events_file, find_patient, is_timepoint, visible_entries
 from GBMLongitudinalLib.followup.loading import Settings
 from GBMLongitudinalLib.followup.study import Study, with_raters_spelled_alike
 from GBMLongitudinalLib.report.page import CohortRun
@@ -48,6 +48,8 @@ def run_cohort(
     events = read_event_table(events_path.absolute()) if events_path else None
     if events:
         events.check_mentions([patient.name for patient in patients])
+    if settings.labels_by_rater:
+        settings.check_raters(_listed_visits(patients))
     for leftover in [*out.glob(".partial-*"), *out.glob(f"{_PATIENTS}/*/**/.partial-*")]:
         shutil.rmtree(leftover, ignore_errors=True)
     (out / _PATIENTS).mkdir(parents=True, exist_ok=True)
@@ -98,6 +100,12 @@ def _is_patient(folder: Path) -> bool:
         return any(path.name.lower().endswith((*IMAGE_SUFFIXES, ".dcm", "dicomdir")) for path in folder.rglob("*"))
     except OSError:
         return True
+
+
+def _listed_visits(patients: list[Path]) -> Iterator[VisitFiles]:
+    for patient in patients:
+        with suppress(InputError, OSError):  # Its own job names the cause.
+            yield from find_patient(patient).visits
 
 
 def _own_rows(events: EventTable | None, patient: Path) -> EventTable | None:

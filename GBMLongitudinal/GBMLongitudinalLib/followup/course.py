@@ -20,8 +20,6 @@ class Context:
     day: float | None
     steroids_mg: float
     """The last dose on record; none on record counts as none taken."""
-    clinical: str
-    """The last status recorded since the previous operation, or nothing."""
     days_after_radiotherapy: float | None
     """None if no radiotherapy has ended, or if the interval is unknown."""
     irradiated: bool
@@ -42,8 +40,15 @@ class Scan:
     context: Context
     events: tuple[Event, ...]
     """Since this rater's previous scan."""
+    clinical: str
+    """The last status recorded after the baseline, or nothing. An earlier decline is what the baseline starts from."""
     unreviewed: bool
     """Whether it is a program's outline that nobody has checked."""
+
+    @property
+    def may_have_failed(self) -> bool:
+        """A program that fails often returns nothing, which looks like a cure."""
+        return self.unreviewed and not self.burden
 
     def has(self, kind: str) -> bool:
         return any(event.kind == kind for event in self.events)
@@ -58,20 +63,16 @@ def visit_contexts(patient: Patient) -> list[Context]:
     events: list[list[Event]] = [[] for _ in range(len(patient.visits) + 1)]
     for event in patient.events:
         events[timeline.visit_at(event)].append(event)
-    contexts, steroids_mg, clinical, radiotherapy = [], 0.0, "", None
+    contexts, steroids_mg, radiotherapy = [], 0.0, None
     for index, visit in enumerate(patient.visits):
-        if index in timeline.surgeries:
-            clinical = ""
         for event in events[index]:
             if event.kind == "steroids":
                 steroids_mg = float(event.value)
-            elif event.kind == "clinical":
-                clinical = event.value
             elif event.kind == "radiotherapy-end":
                 radiotherapy = event
         days = timeline.days_between(radiotherapy.timepoint, visit.timepoint) if radiotherapy else None
         day = timeline.day(visit.timepoint)
-        contexts.append(Context(day, steroids_mg, clinical, days, bool(radiotherapy), tuple(events[index])))
+        contexts.append(Context(day, steroids_mg, days, bool(radiotherapy), tuple(events[index])))
     return contexts
 
 
@@ -115,8 +116,7 @@ def _default_baseline(patient: Patient, episode: range, contexts: list[Context],
 
 def rater_scans(patient: Patient, rater: str, course: range, contexts: list[Context], criteria: Criteria) -> list[Scan]:
     """The visits of a course at which the rater measured what the criteria go by."""
-    scans = []
-    events: list[Event] = []
+    scans, events, clinical = list[Scan](), list[Event](), ""
     for index in course:
         visit, context = patient.visits[index], contexts[index]
         events += context.events
@@ -126,7 +126,11 @@ def rater_scans(patient: Patient, rater: str, course: range, contexts: list[Cont
             continue
         measurable = _is_measurable(measurement, burden, criteria)
         unreviewed = measurement.automatic and not is_reviewed(context.events, visit, rater)
-        scans.append(Scan(index, visit.label, burden, measurable, measurement, context, tuple(events), unreviewed))
+        if scans:
+            clinical = next((event.value for event in reversed(events) if event.kind == "clinical"), clinical)
+        scans.append(
+            Scan(index, visit.label, burden, measurable, measurement, context, tuple(events), clinical, unreviewed)
+        )
         events = []
     return scans
 

@@ -76,8 +76,10 @@ def _largest_sections(lesion: np.ndarray, crossable: np.ndarray, to_mm: np.ndarr
     parts, count = ndimage.label(crossable, IN_PLANE)
     enhances = np.bincount(parts[lesion], minlength=count + 1)[1:] > 0
     voxels = np.bincount(parts[crossable])[1:] * enhances
-    boxes, sections = ndimage.find_objects(parts), []
+    boxes, sections, pixel_mm2 = ndimage.find_objects(parts), list[_Section](), abs(np.linalg.det(to_mm))
     for index in np.argsort(-voxels, kind="stable")[: min(3 * _SECTIONS, enhances.sum())]:
+        if sum(section.area_mm2 >= round(voxels[index] * pixel_mm2, 6) for section in sections) >= _SECTIONS:
+            break
         box = boxes[index]
         part = np.pad(parts[box][0] == index + 1, 1)
         enhancing = np.pad(lesion[box][0], 1) & part
@@ -86,7 +88,7 @@ def _largest_sections(lesion: np.ndarray, crossable: np.ndarray, to_mm: np.ndarr
         outermost = ends[hull.vertices]
         # Two crossing perpendicular chords span half their product in area, and neither outdoes the hull.
         bound_mm2 = min(2 * hull.volume, pdist(outermost @ to_mm.T).max() ** 2)
-        area_mm2 = min(hull.volume, voxels[index] * abs(np.linalg.det(to_mm)))
+        area_mm2 = min(hull.volume, voxels[index] * pixel_mm2)
         corner = np.array([side.start for side in box]) - (0, 1, 1)
         masks = enhancing.astype(np.float32), part.astype(np.float32)
         sections.append(_Section(corner, *masks, outermost, round(area_mm2, 6), bound_mm2))

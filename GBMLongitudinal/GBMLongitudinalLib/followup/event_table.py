@@ -9,8 +9,8 @@ from GBMLongitudinalLib.followup.cells import name_key
 from GBMLongitudinalLib.followup.events import EVENT_COLUMNS, Event, make_event
 from GBMLongitudinalLib.followup.spreadsheet import Columns, read_rows
 from GBMLongitudinalLib.followup.study import Patient, Study
+from GBMLongitudinalLib.followup.table_keys import KEY_SYNONYMS, row_timepoint
 from GBMLongitudinalLib.followup.timepoints import day_comes_first
-from GBMLongitudinalLib.followup.volume_table import KEY_SYNONYMS, required_cell, row_timepoint
 
 _COLUMNS = Columns(EVENT_COLUMNS[:3], EVENT_COLUMNS[3:], KEY_SYNONYMS)
 
@@ -29,6 +29,11 @@ class EventTable:
         events = self.of(patient)
         return EventTable(self.path, {} if events is None else {name_key(patient): events})
 
+    @property
+    def note_on_absence(self) -> str:
+        """A misspelled name would otherwise pass for a patient to whom nothing happened."""
+        return f"{self.path.name} has no row for this patient."
+
     def check_mentions(self, patients: list[str]) -> None:
         """Refuse a table that is about other patients altogether."""
         if self.by_patient and all(self.of(patient) is None for patient in patients):
@@ -44,8 +49,8 @@ def read_event_table(path: Path) -> EventTable:
     events: dict[str, list[Event]] = defaultdict(list)
     places: dict[tuple, str] = {}
     for row in rows:
-        patient, timepoint = name_key(required_cell(row, "patient")), row_timepoint(row, day_first)
-        event = make_event(timepoint, required_cell(row, "event"), row["value"], row.where)
+        patient, timepoint = name_key(row.required("patient")), row_timepoint(row, day_first)
+        event = make_event(timepoint, row.required("event"), row["value"], row.where)
         events[patient] += [event] if event else []
         if event is None or event.kind in ("reviewed", "progression"):
             continue
@@ -66,5 +71,5 @@ def with_events(study: Study, table: EventTable) -> Study:
 
 def _with_own_events(patient: Patient, table: EventTable) -> Patient:
     if (events := table.of(patient.name)) is None:
-        return replace(patient, notes=(*patient.notes, f"{table.path.name} has no row for this patient."))
+        return replace(patient, notes=(*patient.notes, table.note_on_absence))
     return replace(patient, events=events)

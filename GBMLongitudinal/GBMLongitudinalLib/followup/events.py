@@ -38,7 +38,11 @@ _CLINICAL_STATUS = {
     **dict.fromkeys(("deteriorated", "deteriorating", "deterioration"), "worse"),
     "worseunrelated": "worse-unrelated",
 }
-_DENIALS = {"no", "false", "0", "none", "negative"}
+_AFFIRMATIONS = {"", "yes", "y", "true", "1", "x", "present", "positive"}
+_DENIALS = {"no", "n", "false", "0", "none", "absent", "negative"}
+_FINDINGS = ("new-lesion", "outside-field", "progression")
+"""Each turns a visit into progression, so its value must leave no doubt."""
+_PROOFS = re.compile(r"(histolog(y|ical)|biopsy|pathology|tumou?r|progression|leptomeningeal|disease|death|confirmed)+")
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Event:
 
 def make_event(timepoint: Timepoint, name: str, value: str = "", where: str = "the events") -> Event | None:
     """An event from a user's words, or None if they deny it, as `new-lesion, no` does."""
-    value = "" if is_blank(value) else value.strip()
+    value = value.strip()
     if squeezed(name) in ("radiotherapy", "rt") and squeezed(value) == "end":
         name, value = "radiotherapy-end", ""
     if squeezed(name) not in _ALIASES:
@@ -69,11 +73,19 @@ def make_event(timepoint: Timepoint, name: str, value: str = "", where: str = "t
         return Event(timepoint, kind, _clinical_status(value, where))
     if squeezed(value) in _DENIALS:
         return None
-    if implied == "histology" and squeezed(value) not in ("", "yes", "true", "1", "tumor", "progression", "positive"):
-        raise InputError(f"The histology '{value}' in {where} is not understood; write 'tumor' or 'negative'.")
-    if kind == "surgery" and "biopsy" in value.casefold():
+    if kind in _FINDINGS and value and not _affirms(kind, value):
+        raise InputError(f"'{value}' in {where} does not say whether there was {kind}; write yes or no.")
+    if kind == "surgery" and "biopsy" in value.casefold() and "resect" not in value.casefold():
         implied = "biopsy"
-    return Event(timepoint, kind, implied or ("" if squeezed(value) in ("yes", "true", "1") else value))
+    is_bare = is_blank(value) or squeezed(value) in _AFFIRMATIONS
+    return Event(timepoint, kind, implied or ("" if is_bare else value))
+
+
+def _affirms(kind: str, value: str) -> bool:
+    if "?" in value or is_blank(value) or not (word := squeezed(value)):
+        return False
+    is_count = kind == "new-lesion" and value.isdecimal() and int(value) > 0
+    return word in _AFFIRMATIONS or is_count or (kind == "progression" and bool(_PROOFS.fullmatch(word)))
 
 
 def _dose_mg(value: str, where: str) -> float:

@@ -66,8 +66,9 @@ def find_patient(folder: Path, events: EventTable | None = None) -> PatientFiles
     check_rater_count(len(set(spelled.values())), name)
     visits = [replace(visit, raters={spelled[key]: path for key, path in visit.raters.items()}) for visit in visits]
     if events is None or events.of(name) is None:
-        events, remark = _own_events(folder, name)
-        notes += remark
+        own, remark = _own_events(folder, name)
+        notes += [events.note_on_absence] if events and not own else remark
+        events = own
     found = (events.of(name) or ()) if events else ()
     check_timepoints(name, [visit.timepoint for visit in visits], found)
     visits.sort(key=lambda visit: visit.timepoint.rank)
@@ -146,7 +147,8 @@ def _visit(timepoint: Timepoint, folder: Path) -> VisitFiles:
         kind, name = role
         _, first = found.setdefault((kind, name_key(name)), (name, path))
         if first != path:
-            raise InputError(f"{folder} has two files for {name}, {first.name} and {path.name}; keep one of them.")
+            remedy = "keep one of them" + (", or name each labels-RATER" if kind == "rater" else "")
+            raise InputError(f"{folder} has two files for {name}, {first.name} and {path.name}; {remedy}.")
     scans, raters = (
         {name: path for (of, _), (name, path) in found.items() if of == kind} for kind in ("scan", "rater")
     )
@@ -173,11 +175,17 @@ def _role(path: Path) -> tuple[str, str] | None:
         return "rater", match["rater"].strip()
     if path.name.lower().endswith(".seg.nrrd"):
         return "rater", stem
-    words = re.split(r"[-_ .]+", stem.lower())
+    words = re.split(r"[-_ .+]+", stem.lower())
     if words[-1] in _UNNAMED_RATERS:
         return "rater", words[-1]
     if is_dicom or {"mask", "roi", *_UNNAMED_RATERS} & set(words):
         return None
-    # BraTS puts the case's name first; 't2_flair' and 't1_ce' end in two words.
+    return ("scan", sequence) if (sequence := _sequence(words)) else None
+
+
+def _sequence(words: list[str]) -> str | None:
+    """BraTS puts the case's name first, and BIDS the contrast agent; 't2_flair' and 't1_ce' end in two words."""
+    if words[-2:] == ["t1", "flair"]:
+        return None  # Despite its name it is weighted by T1.
     sequence = _SEQUENCES.get("".join(words[-2:])) or _SEQUENCES.get(words[-1])
-    return ("scan", sequence) if sequence else None
+    return "t1c" if sequence == "t1" and {"ce", "gd", "gad"} & set(words[-3:]) else sequence

@@ -1,30 +1,26 @@
 """Reading, segmenting, aligning and measuring a patient's folder."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.conventions import CONVENTIONS
 from GBMCommonLib.imaging.dicom.same_patient import check_same_patient
 from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.imaging.rater_file import read_rater_file
-from GBMCommonLib.imaging.registration import Reference
-from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, portion, silent
 from GBMLongitudinalLib.compartments.methods import MODELS
+from GBMLongitudinalLib.followup.alignment import preview, with_visits_aligned
 from GBMLongitudinalLib.followup.cells import name_key
 from GBMLongitudinalLib.followup.folder import PatientFiles, VisitFiles
-from GBMLongitudinalLib.followup.maps import matrix_of
-from GBMLongitudinalLib.followup.measuring import measure_visit, with_alignments
+from GBMLongitudinalLib.followup.measuring import measure_visit
 from GBMLongitudinalLib.followup.outlines import RaterOutline
 from GBMLongitudinalLib.followup.programs import AUTOMATIC_RATER, looks_automatic
-from GBMLongitudinalLib.followup.study import Patient, Visit
+from GBMLongitudinalLib.followup.study import Patient, Visit, in_name_order
+from GBMLongitudinalLib.followup.visit_notes import visit_notes
 
 _READING_THREADS = 3
 
@@ -50,6 +46,16 @@ class Settings:
     def convention(self, rater: str) -> str | None:
         exceptions = {name_key(name): convention for name, convention in self.labels_by_rater.items()}
         return exceptions.get(name_key(rater), self.labels)
+
+    def check_raters(self, visits: Iterable[VisitFiles]) -> None:
+        """With a misspelled name, that rater's files would be read by another's convention."""
+        raters = in_name_order(rater for visit in visits for rater in visit.raters)
+        for name in self.labels_by_rater:
+            if name_key(name) not in map(name_key, raters):
+                raise InputError(
+                    f"A label convention is given for '{name}', who has no file; "
+                    f"spell the rater as the files do ({', '.join(raters) or 'there are none'})."
+                )
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,58 +136,3 @@ def load_patient(
     patient = Patient(files.name, tuple(each.visit for each in loaded), files.events, files.notes, models)
     scans = {label: each.scan for label, each in images.items() if each.scan is not None}
     return with_visits_aligned(patient, scans, portion(progress, 0.9, 1)), images
-
-
-def with_visits_aligned(patient: Patient, scans: Mapping[str, Volume], progress: Progress = silent) -> Patient:
-    """Register the scans, given by time point label, rigidly to the earliest, and follow the lesions accordingly."""
-    visits = [visit for visit in patient.visits if visit.label in scans]
-    matrices: dict[str, np.ndarray | None] = {visit.label: np.eye(4) for visit in visits[:1]}
-    reference = None
-    for number, visit in enumerate(visits[1:]):
-        progress(number / (len(visits) - 1), f"Aligning {visit.label}")
-        try:
-            reference = reference or Reference(_as_float(scans[visits[0].label]))
-            alignment = reference.register(_as_float(scans[visit.label]))
-            matrices[visit.label] = np.linalg.inv(matrix_of(alignment.transform))
-        except InputError:
-            matrices[visit.label] = None
-            note = f"The scan could not be aligned with {visits[0].label}; check that it is the same patient's."
-            patient = patient.with_visit(replace(visit, notes=tuple(dict.fromkeys((*visit.notes, note)))))
-    return with_alignments(patient, matrices)
-
-
-def preview(scan: Volume) -> Volume:
-    """The scan in 8 bits and no finer than 1 mm: enough to align and to draw, and small enough to keep."""
-    if scan.grid.spacing_mm.min() < 0.9:
-        scan = rescale(scan, scan.grid.with_spacing(np.maximum(scan.grid.spacing_mm, 1)))
-    sample = scan.array[::2, ::2, ::2]
-    black, white = float(sample.min()), float(np.percentile(sample[sample > sample.mean()], 99.9))
-    return scan.with_array(np.clip((scan.array - black) * (255 / (white - black)) + 0.5, 0, 255).astype(np.uint8))
-
-
-def _as_float(scan: Volume) -> Volume:
-    return scan.with_array(scan.array.astype(np.float32, copy=False))
-
-
-def visit_notes(files: VisitFiles, scan: Volume | None, outlines: Mapping[str, RaterOutline]) -> list[str]:
-    """Doubts about a visit's files."""
-    notes = [f"{name} is named neither as a scan nor as labels, and was left out." for name in files.ignored]
-    if files.scans and scan is None:
-        notes.append("There is no T1c, so this visit was not segmented automatically.")
-    if scan is not None:
-        notes += [note for rater, outline in outlines.items() if (note := _misfit(rater, outline, scan))]
-    return notes
-
-
-def _misfit(rater: str, outline: RaterOutline, scan: Volume) -> str | None:
-    """Labels of the wrong convention, or from another space, show as enhancement that is not the brightest part."""
-    labels = outline.block.array
-    if outline.is_empty:
-        return None
-    if not scan.grid.contains(outline.block.grid.to_world(np.argwhere(labels).mean(axis=0))):
-        return f"The labels of {rater} lie outside the scan; check that they belong to it."
-    values = resample(scan, outline.block.grid).array
-    brightness = {part: np.median(inside) for part in Compartment if len(inside := values[labels == part]) >= 100}
-    if brightness.get(Compartment.ENHANCING, np.inf) < max(brightness.values(), default=0):
-        return f"What {rater} labels as enhancing is not the brightest part on the T1c; check the label convention."
-    return None

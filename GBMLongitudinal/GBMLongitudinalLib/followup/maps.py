@@ -7,10 +7,16 @@ import numpy as np
 import SimpleITK as sitk
 
 from GBMCommonLib.imaging.measures import volume_ml
-from GBMCommonLib.imaging.resampling import resample
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMLongitudinalLib.followup.lesions import space_between
-from GBMLongitudinalLib.followup.outlines import RaterOutline, covering_grid, mask_of, on_one_grid, outer_corners_lps_mm
+from GBMLongitudinalLib.followup.outlines import (
+    RaterOutline,
+    covering_grid,
+    labels_on,
+    mask_of,
+    on_one_grid,
+    outer_corners_lps_mm,
+)
 from GBMLongitudinalLib.followup.study import Visit, in_name_order
 
 CHANGES = {1: "Shrinkage", 2: "Unchanged", 3: "Growth"}
@@ -105,7 +111,7 @@ def change_between(
     moved = Volume(before.block.array, Grid(before.block.grid.shape, matrix @ before.block.grid.affine))
     drawn = [block for block in (moved, after.block) if block.array.any()] or [after.block]
     grid = covering_grid(after.block.grid, (outer_corners_lps_mm(block.grid) for block in drawn))
-    was, now = (mask_of(resample(block, grid, nearest=True).array, compartment) for block in (moved, after.block))
+    was, now = (mask_of(labels_on(grid, block).array, compartment) for block in (moved, after.block))
     return Change(Volume(np.array([0, 1, 3, 2], np.uint8)[was + np.uint8(2) * now], grid))
 
 

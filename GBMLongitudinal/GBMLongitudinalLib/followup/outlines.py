@@ -68,4 +68,11 @@ def on_one_grid(outlines: Mapping[str, RaterOutline]) -> dict[str, Volume]:
     drawn = {rater: outline for rater, outline in outlines.items() if not outline.is_empty} or dict(outlines)
     finest = min(drawn, key=lambda rater: (round(drawn[rater].block.grid.voxel_volume_mm3, 6), name_order(rater)))
     grid = covering_grid(drawn[finest].block.grid, (outer_corners_lps_mm(each.block.grid) for each in drawn.values()))
-    return {rater: resample(outline.block, grid, nearest=True) for rater, outline in outlines.items()}
+    return {rater: labels_on(grid, outline.block) for rater, outline in outlines.items()}
+
+
+def labels_on(grid: Grid, block: Volume) -> Volume:
+    """Raters mostly share their voxels, and then a copy does what resampling would, many times faster."""
+    if grid.contains(block.grid.corners_lps_mm).all() and grid.cropped(grid.box_of(block.grid)).matches(block.grid):
+        return block.uncropped(grid)
+    return resample(block, grid, nearest=True)

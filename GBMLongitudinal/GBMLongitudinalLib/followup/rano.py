@@ -6,9 +6,11 @@ from itertools import groupby
 
 from GBMLongitudinalLib.followup.course import Scan
 from GBMLongitudinalLib.followup.criteria import Criteria
+from GBMLongitudinalLib.followup.study import SMALL_VOLUME_ML
 
 _ROUNDING = 1e-9
 """Keeps thresholds inclusive: 14 is 40 % more than 10, whatever binary fractions say."""
+_NEEDS_REVIEW = "An empty automatic outline may be a failure, so it needs review."
 
 
 @dataclass
@@ -63,7 +65,7 @@ class _Course:
         shown = [event for event in scan.events if event.kind == "progression"]
         if shown:
             reason = f"Progression is on record ({shown[0].value or 'no detail given'})."
-        elif scan.context.clinical == "worse":
+        elif scan.clinical == "worse":
             reason = "The patient is clinically worse because of the tumor, which is progression."
         else:
             return None
@@ -95,6 +97,8 @@ class _Course:
         if self._has_grown(scan, self._nadir):
             rule = f"Growth of {self._criteria.progression_percent:g}% or more is progression."
             reasons += [self._against_nadir(scan), rule if self._nadir.burden else "It is measurable: progression."]
+            if self._nadir.may_have_failed:
+                reasons.append("The nadir is an empty automatic outline; check that it was no failure.")
         # While confirmation is required, a new lesion only adds to the burden.
         new_lesion = self._has_new_measurable_lesion(scan) and not needs_confirmation
         if new_lesion:
@@ -115,6 +119,8 @@ class _Course:
         elif scan.has("outside-field"):
             verdict.reasons.append("Growth outside the radiation field needs no confirmation.")
             self._close_suspicion(f"Confirmed by growth outside the field at {scan.label}.", confirmed=True)
+        elif not new_lesion and 0 < (scan.measurement.cet_ml or 0) < SMALL_VOLUME_ML:
+            verdict.settle(f"Under {SMALL_VOLUME_ML:g} mL, a few voxels make such a change.", confirmed=False)
         elif not scan.context.irradiated:
             verdict.reasons.append("No earlier radiotherapy is on record, so pseudoprogression was not considered.")
         return verdict
@@ -165,7 +171,7 @@ class _Course:
     def _obstacle_to_response(self, scan: Scan) -> str | None:
         if scan.context.steroids_mg > self._baseline.context.steroids_mg:
             return "The fall would be a response, but not on more steroids than at baseline."
-        if scan.context.clinical == "worse-unrelated":
+        if scan.clinical == "worse-unrelated":
             return "The fall would be a response, but the patient is clinically worse."
         if scan.measurement.new_lesions or self._has_new_measurable_lesion(scan):
             return "The fall would be a response, but there is a new lesion."
@@ -174,7 +180,7 @@ class _Course:
     def _settle_steroids(self, scan: Scan, verdict: Verdict) -> None:
         """A stable scan on a raised dose is undecided until the dose is back or the patient declines."""
         dose_mg, baseline_mg = scan.context.steroids_mg, self._baseline.context.steroids_mg
-        if scan.context.clinical == "worse":
+        if scan.clinical == "worse":
             for earlier in self._awaiting_steroids:
                 earlier.category = "PD"
                 earlier.settle(f"The patient had declined by {scan.label}, so progression dates from the raised dose.")
@@ -235,10 +241,12 @@ def _confirm_responses(scans: Sequence[Scan], verdicts: Sequence[Verdict], crite
             run = list(group)
             if not responding:
                 continue
-            first, last = scans[run[0]], scans[run[-1]]
-            lasted = _lasts(first, last, criteria)
+            shown = [scans[index] for index in run if not scans[index].may_have_failed]
+            lasted = bool(shown) and _lasts(shown[0], shown[-1], criteria)
             if lasted:
-                reason = f"It has lasted {wait} or more, from {first.label} to {last.label}."
+                reason = f"It has lasted {wait} or more, from {shown[0].label} to {shown[-1].label}."
+            elif len(shown) < len(run):
+                reason = f"It must last {wait} to be confirmed, and empty automatic outlines count only once reviewed."
             elif run[-1] == len(scans) - 1:
                 reason = f"It must last {wait} to be confirmed."
             else:
@@ -246,7 +254,5 @@ def _confirm_responses(scans: Sequence[Scan], verdicts: Sequence[Verdict], crite
                 reason = f"No scan shows that it lasted {wait}, so it counts as {lesser}."
             for index in run:
                 if verdicts[index].category == category:
-                    verdicts[index].settle(reason, confirmed=lasted)
-    for scan, verdict in zip(scans, verdicts, strict=True):
-        if verdict.category in ("PR", "CR") and scan.unreviewed and not scan.burden:
-            verdict.settle("An empty automatic outline may be a failure, so it needs review.", confirmed=False)
+                    doubted = scans[index].may_have_failed
+                    verdicts[index].settle(_NEEDS_REVIEW if doubted else reason, confirmed=lasted and not doubted)

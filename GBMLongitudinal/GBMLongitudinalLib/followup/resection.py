@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 from GBMLongitudinalLib.followup.study import Measurement, Patient
+from GBMLongitudinalLib.followup.timeline import EARLY_SCAN_DAYS
 
 NEAR_TOTAL_ML = 1.0
 SUBTOTAL_ML = 5.0
 SUPRAMAXIMAL_NON_ENHANCING_ML = 5.0
-_EARLY_SCAN_DAYS = 3
 _LATEST_SCAN_DAYS = 31
 """A later scan shows regrowth and treatment more than it shows the operation."""
+_OLDEST_SCAN_DAYS = 62
+"""An earlier scan does not show the tumor that was operated on."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,9 @@ def resections(patient: Patient) -> list[Resection]:
         days = patient.timeline.days_between(surgery.timepoint, after.timepoint)
         if days is not None and days > _LATEST_SCAN_DAYS:
             continue
+        age_days = patient.timeline.days_between(before.timepoint, surgery.timepoint) if before else None
+        if age_days is not None and age_days > _OLDEST_SCAN_DAYS:
+            before = None
         for rater in patient.raters:
             measurement = after.measurements.get(rater)
             if measurement is None or measurement.cet_ml is None:
@@ -70,7 +75,7 @@ def _remarks(after: Measurement, before_ml: float | None, days: float | None) ->
     remarks = []
     if days is None:
         remarks.append("The time from surgery to this scan is unknown.")
-    elif days > _EARLY_SCAN_DAYS:
+    elif days > EARLY_SCAN_DAYS:
         remarks.append(f"The scan is {days:.0f} days after surgery; after 72 hours, healing tissue enhances too.")
     if after.cet_ml == 0 and after.automatic:
         remarks.append("The automatic outline is empty; check it on the scan.")

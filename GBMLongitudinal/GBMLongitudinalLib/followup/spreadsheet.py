@@ -3,8 +3,11 @@
 import csv
 import io
 import re
+import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from itertools import chain, islice
@@ -17,6 +20,7 @@ from GBMLongitudinalLib.followup.limits import MAX_TABLE_MB, MAX_TABLE_ROWS
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 50
 _XML_PER_CSV_BYTE = 5
+_COMMENT = re.compile(r"# (?!\d+$)")
 
 Cells = Sequence[str]
 
@@ -56,6 +60,11 @@ class Row:
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
+
+    def required(self, column: str) -> str:
+        if not self[column]:
+            raise InputError(f"The {column} is empty in {self.where}; fill it in on every row, or delete the row.")
+        return self[column]
 
 
 def read_rows(path: Path, columns: Columns) -> list[Row]:
@@ -105,7 +114,7 @@ def _rows(path: Path, sheet: str, header: Cells, body: Iterable[tuple[int, Cells
         cells = [tidied(cell) for cell in line]
         filled = [place for place, cell in enumerate(cells) if cell]
         # The header comes again where tables were joined.
-        if not filled or cells == titles or cells[filled[0]].startswith("# "):
+        if not filled or cells == titles or _COMMENT.match(cells[filled[0]]):
             continue
         row = Row(f"row {number}{sheet}", path, {name: from_text(cells[at]) for name, at in named if at < len(cells)})
         if len(filled) == 1:
@@ -156,19 +165,36 @@ def _parsed(path: Path, text: str, delimiter: str) -> Iterator[Cells]:
 def _workbook_sheets(path: Path) -> Iterator[tuple[str, Iterator[Cells]]]:
     import openpyxl  # Slicer has it only after first use.
 
-    try:
+    with _reading_workbook(path):
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > _XML_PER_CSV_BYTE * MAX_TABLE_MB * 1e6:
                 raise _too_large(path, f"{_XML_PER_CSV_BYTE * MAX_TABLE_MB} MB unpacked")
         workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise InputError(f"{path} is not a readable workbook; save it again as .xlsx, without a password.") from error
     shown = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
     for sheet in shown:
         sheet.reset_dimensions()  # Other programs state them wrongly, which would cut rows off.
-        lines = sheet.iter_rows(values_only=True)
         name = f" of sheet '{sheet.title}'" if len(shown) > 1 else ""
-        yield name, ([_cell_text(value) for value in line] for line in lines)
+        yield name, _sheet_lines(path, sheet.iter_rows(values_only=True))
+
+
+def _sheet_lines(path: Path, lines: Iterator[Sequence[object]]) -> Iterator[Cells]:
+    """A sheet is parsed as it is read, so damage shows only now."""
+    while True:
+        with _reading_workbook(path):
+            batch = list(islice(lines, 1000))
+        if not batch:
+            return
+        yield from ([_cell_text(value) for value in line] for line in batch)
+
+
+@contextmanager
+def _reading_workbook(path: Path) -> Iterator[None]:
+    try:
+        # openpyxl warns of each feature that it would not save again, such as a drop-down list.
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (zipfile.BadZipFile, zlib.error, LookupError, TypeError, ValueError, SyntaxError) as error:
+        raise InputError(f"{path} is not a readable workbook; save it again as .xlsx, without a password.") from error
 
 
 def _cell_text(value: object) -> str:

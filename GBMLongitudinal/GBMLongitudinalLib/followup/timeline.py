@@ -10,6 +10,8 @@ from GBMLongitudinalLib.followup.timepoints import DAYS_PER_MONTH, Timepoint
 _WORKUP_DAYS = 31
 """Scans within this span before the first operation on record are its work-up, not an earlier course of treatment."""
 _NOMINAL_GAP_DAYS = 90.0
+EARLY_SCAN_DAYS = 3
+"""The postoperative scan is due within 72 hours."""
 
 
 class Timeline:
@@ -101,14 +103,21 @@ class Timeline:
 
     def _is_the_first_operation(self, surgery: Event) -> bool:
         timepoint = surgery.timepoint
-        at_day_zero = timepoint.kind == "elapsed" and timepoint.number <= 0
-        return timepoint.kind in ("pre", "post") or at_day_zero or self._opens_followup(surgery)
+        if timepoint.kind != "elapsed":
+            return timepoint.kind in ("pre", "post") or self._opens_followup(surgery)
+        # Days may be counted from the diagnosis, a little before the operation.
+        scanned = (visit.number for visit in self._visits if visit.kind == "elapsed")
+        is_early = surgery == self._first_surgery and timepoint.number <= min([_WORKUP_DAYS, *scanned])
+        return timepoint.number <= 0 or is_early
 
     def _first_after(self, surgery: Event) -> int:
-        """A scan at the operation's own time point follows it, unless it is the first of several there."""
-        index = self.visit_at(surgery)
-        shared = [visit.key[:2] == surgery.timepoint.key[:2] for visit in self._visits[index : index + 2]]
-        return index + 1 if shared == [True, True] and not surgery.timepoint.repeat else index
+        """A scan at the operation's own time point follows it, unless another one comes within 72 hours."""
+        index, timepoint = self.visit_at(surgery), surgery.timepoint
+        match self._visits[index : index + 2]:
+            case [first, second] if first.key == timepoint.key and second.kind == first.kind and not timepoint.repeat:
+                reach = 0 if first.kind == "numbered" else EARLY_SCAN_DAYS
+                return index + (second.number - first.number <= reach)
+        return index
 
     def _count_preoperative(self) -> int:
         first = next(iter(self.surgeries), 0)

@@ -21,6 +21,7 @@ _UNIT_DAYS = {
 }
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
+_DASHES = dict.fromkeys((0x2010, 0x2011, 0x2013), "-")
 _REPEAT = r"(?:[-_](?P<repeat>\d{1,2}))?"
 _CLOCK = r"(?:[t ,]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|utc|[+-]\d\d:?\d\d)?)?"
 _SURGICAL = re.compile(r"(pre|post)(?:[-_ ]?op(?:erative)?)?")
@@ -72,7 +73,7 @@ class Timepoint:
 def parse_timepoint(text: str, where: str = "", day_first: bool | None = None) -> Timepoint:
     """Read a time point. `where` is for messages, and `day_first` settles a date such as 03/04/2024."""
     label = " ".join(text.split())
-    plain = label.casefold()
+    plain = label.casefold().translate(_DASHES)
     culprit = f"'{label}' in {where}" if where else f"'{label}'"
     if match := _SURGICAL.fullmatch(plain):
         return Timepoint(label, "pre" if match[1] == "pre" else "post", 0)

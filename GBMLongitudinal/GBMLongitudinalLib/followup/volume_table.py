@@ -11,7 +11,8 @@ from GBMLongitudinalLib.followup.limits import check_visit_count
 from GBMLongitudinalLib.followup.programs import looks_automatic
 from GBMLongitudinalLib.followup.spreadsheet import Columns, Row, read_rows
 from GBMLongitudinalLib.followup.study import Measurement, Patient, Study, Visit
-from GBMLongitudinalLib.followup.timepoints import Timepoint, day_comes_first, parse_timepoint
+from GBMLongitudinalLib.followup.table_keys import KEY_SYNONYMS, row_timepoint
+from GBMLongitudinalLib.followup.timepoints import day_comes_first, parse_timepoint
 
 REQUIRED_COLUMNS = ("patient", "timepoint", "rater", "cet_ml", "nce_t2_ml")
 OPTIONAL_COLUMNS = (
@@ -24,10 +25,6 @@ OPTIONAL_COLUMNS = (
     "new_measurable_since",
     "automatic",
 )
-KEY_SYNONYMS = {
-    **dict.fromkeys(("patientid", "subject", "subjectid", "case", "caseid"), "patient"),
-    **dict.fromkeys(("visit", "date", "scandate", "studydate"), "timepoint"),
-}
 _COLUMNS = Columns(
     REQUIRED_COLUMNS,
     (*OPTIONAL_COLUMNS, "longest_mm", "perpendicular_mm"),
@@ -44,7 +41,7 @@ def read_volume_table(path: Path) -> Study:
     rows = [row for row in read_rows(path, _COLUMNS) if not _is_units_or_total(row)]
     if not rows:
         raise InputError(f"{path} has a header but no rows; add a row for each visit and rater.")
-    patients, raters = (usual_spellings(required_cell(row, column) for row in rows) for column in ("patient", "rater"))
+    patients, raters = (usual_spellings(row.required(column) for row in rows) for column in ("patient", "rater"))
     day_first = day_comes_first({row["timepoint"] for row in rows})
     rows_by_patient = defaultdict(list)
     for row in rows:
@@ -57,25 +54,6 @@ def _is_units_or_total(row: Row) -> bool:
         return False
     units = not row["patient"] and not any(map(str.isdigit, row["cet_ml"].replace("cm3", "") + row["timepoint"]))
     return units or squeezed(row["patient"] + row["timepoint"]) in ("total", "sum", "mean", "average", "median")
-
-
-def required_cell(row: Row, column: str) -> str:
-    if not row[column]:
-        raise InputError(f"The {column} is empty in {row.where}; fill it in on every row, or delete the row.")
-    return row[column]
-
-
-def row_timepoint(row: Row, day_first: bool | None) -> Timepoint:
-    text = required_cell(row, "timepoint")
-    try:
-        return parse_timepoint(text, "", day_first)
-    except InputError as error:
-        if re.fullmatch(r"[345]\d{4}", text):
-            raise InputError(
-                f"'{text}' in {row.where} looks like a spreadsheet's number for a date; format the column as dates."
-            ) from error
-        # Asked again with the row's name, which would otherwise make every row miss the parser's cache.
-        return parse_timepoint(text, row.where, day_first)
 
 
 def _visits(patient: str, rows: list[Row], raters: dict[str, str], day_first: bool | None) -> tuple[Visit, ...]:
@@ -103,7 +81,7 @@ def _measurement(row: Row, labels: dict[tuple, str], day_first: bool | None) -> 
     spd_mm2, measurable = _amount(row, "spd_mm2"), _answer(row, "measurable")
     longest_mm, perpendicular_mm = _amount(row, "longest_mm"), _amount(row, "perpendicular_mm")
     if longest_mm is not None and perpendicular_mm is not None:
-        spd_mm2 = longest_mm * perpendicular_mm if spd_mm2 is None else spd_mm2
+        spd_mm2 = round(longest_mm * perpendicular_mm, 2) if spd_mm2 is None else spd_mm2
         measurable = min(longest_mm, perpendicular_mm) >= MEASURABLE_MM if measurable is None else measurable
     since = row["new_measurable_since"]
     if not is_blank(since):

@@ -1,4 +1,4 @@
-"""The geometry of a chart, which templates/chart.html draws as SVG.
+"""The geometry of a chart, which templates/parts.html draws as SVG.
 
 A page of many patients has hundreds of charts. As SVG from a template each takes a millisecond and a few kilobytes,
 stays sharp in print, and keeps its names as text in any script.

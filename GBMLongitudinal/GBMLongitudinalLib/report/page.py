@@ -114,6 +114,7 @@ def _environment() -> "Environment":
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        optimized=False,  # Folding constants takes longer than drawing the page.
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -29,6 +29,7 @@ def report_on_folder(
     files = find_patient(folder, events)
     if events:
         events.check_mentions([files.name])
+    settings.check_raters(files.visits)
     patient, images = load_patient(files, settings, portion(progress, 0, 0.85))
     progress(0.85, "Writing the report")
     return write_report(out, Study((patient,)), images, criteria, inputs=[*files.inputs, *filter(None, [events_path])])

@@ -46,7 +46,7 @@ _LAYOUTS = ((_NIFTI_1, 348, b"n+1"), (_NIFTI_2, 540, b"n+2"))
 _TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
 _UNUSABLE_TYPES = {32: "complex", 1792: "complex", 2048: "complex", 128: "color (RGB)", 2304: "color (RGBA)"}
 _WRITTEN_OFFSET = 352
-_CHUNK_BYTES = 1 << 22
+_CHUNK_BYTES = 1 << 18
 
 
 def open_nifti(path: Path) -> StoredImage:
@@ -123,7 +123,7 @@ def _read_voxels(path: Path, header: np.void, shape: tuple[int, ...], dtype: np.
     with _opened(path) as stream:
         # Some programs leave the offset at zero, and start the voxels after the four bytes that end the header.
         stream.seek(int(header["vox_offset"]) or header["sizeof_hdr"] + 4)
-        # In pieces, because gzip makes a copy of whatever it is asked for.
+        # In pieces, because gzip makes a copy of whatever it is asked for, and a small one stays in the cache.
         filled = sum(stream.readinto(raw[at : at + _CHUNK_BYTES]) for at in range(0, len(raw), _CHUNK_BYTES))
         # Reading past the end makes gzip test its checksum.
         stream.read(_CHUNK_BYTES)
