@@ -73,6 +73,7 @@ class Case(Holder):
             case.store("Inputs", [str(path) for path in contents.inputs])
             for index, patient in enumerate(patients):
                 case.node.SetParameter(f"Patient.{index}", to_json(patient))
+            case._parsed = case.node.GetParameter("Patient.0"), patients[0]
             case._addVisits(contents.visits, given or {})
         except BaseException:
             case.remove()
@@ -149,6 +150,8 @@ class Case(Holder):
     def showAlignments(self) -> None:
         """Give each visit after the first with a scan its transform node."""
         labels = list(self.t1cNodes)
+        for label in labels[:1]:
+            self.visits[label].release("Alignment")
         for label in labels[1:]:
             self.visits[label].showAlignment(self.patient.visit(label).to_reference, labels[0])
 
@@ -200,7 +203,7 @@ class Case(Holder):
         return folder.absolute(), study, self.readT1c(), outlines, self.criteria, inputs
 
     def remove(self) -> None:
-        for visit in (self._visits if self._visits is not None else self.visits).values():
+        for visit in self.visits.values():
             visit.remove()
         super().remove()
 

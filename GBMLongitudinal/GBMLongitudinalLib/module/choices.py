@@ -45,7 +45,10 @@ class Choices:
         self.case, self.patient = case, case.patient
         self.overlay: str = case.value("Overlay", "outline")
         self.compartment: str = case.value("Compartment", "cet")
-        self.plots: str = case.value("Plots", "volume")
+        # A lone rater disagrees with nobody.
+        self.plots: str = case.value(
+            "Plots", "diameters" if case.visits and len(self.patient.raters) == 1 else "volume"
+        )
         self.showsDiameters: bool = case.value("Diameters", True)
 
     @cached_property
@@ -81,7 +84,8 @@ class Choices:
         return Style.numbered(self.patient.raters.index(rater))
 
     def lesions(self, visit: Visit) -> tuple[Lesion, ...]:
-        return visit.measurements[self.rater].lesions if self.rater in visit.measurements else ()
+        measurement = visit.measurements.get(self.rater or "")
+        return measurement.lesions if measurement else ()
 
     def sequence(self, visit: Visit) -> str | None:
         scans = self.case.visits[visit.label].scanNodes if visit.label in self.case.visits else {}

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.scene.geometry import Node
 from GBMLongitudinalLib.followup.cells import name_key
 from GBMLongitudinalLib.followup.event_table import read_event_table, with_events
@@ -80,7 +80,7 @@ def readEvents(case: Case, path: Path) -> None:
     case.store("Inputs", [*case.value("Inputs"), str(path.absolute())])
 
 
-def segmentArguments(visit: VisitNodes, method: str) -> tuple[Any, ...]:
+def segmentArguments(visit: VisitNodes, method: str) -> tuple[dict[str, Volume], str, Volume | None, dict[str, str]]:
     """What `jobs.segment` takes. The sources end up in notes, and a node's name could hold the patient's."""
     scans = readScans(visit.scanNodes, method)
     return scans, method, visit.readBrain(), dict.fromkeys([*scans, "brain_mask"], visit.label)
@@ -109,7 +109,11 @@ def takeAutomatic(case: Case, visit: VisitNodes, automatic: Automatic, replaced:
 
 
 def takeAlignments(case: Case, aligned: Patient) -> None:
-    case.storePatient(with_alignments(case.patient, {visit.label: visit.to_reference for visit in aligned.visits}))
+    """Take only the alignments and their notes from `jobs.align`, since events may have changed meanwhile."""
+    patient = case.patient
+    for visit in aligned.visits:
+        patient = patient.with_visit(replace(patient.visit(visit.label), notes=visit.notes))
+    case.storePatient(with_alignments(patient, {visit.label: visit.to_reference for visit in aligned.visits}))
     case.showAlignments()
 
 

@@ -8,11 +8,11 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from GBMCommonLib.scene.controls import Choice, button, label, quietly, row
+from GBMCommonLib.scene.controls import Choice, button, label, quietly
 from GBMCommonLib.scene.widget import PanelWidget
 from GBMLongitudinalLib.followup.response import Response
 from GBMLongitudinalLib.followup.study import Measurement
-from GBMLongitudinalLib.module import jobs, texts
+from GBMLongitudinalLib.module import jobs, texts, viewer
 from GBMLongitudinalLib.module.choices import Choices, plotTitles
 from GBMLongitudinalLib.module.parts import Section, cell, narrow, shape, table
 from GBMLongitudinalLib.module.session import Session
@@ -28,8 +28,11 @@ class CourseSection(Section):
         self.headline = label(_("The response under RANO 2.0 at the latest visit"))
         self.headline.styleSheet = "QLabel { font-size: 13pt; font-weight: bold }"
         self.summary = label(_("The trend, and whether the raters agree"))
-        self.table = table(_("Volumes in mL with their response. ? marks a preliminary one, ! a visit to check."))
+        self.table = table(
+            _("Volumes with their response: ? is preliminary, and ! marks a visit to check. Page Up and Down step.")
+        )
         self.table.connect("currentCellChanged(int,int,int,int)", act(self._onCell))
+        self.table.connect("cellClicked(int,int)", act(self._onClick))
         self.compartment = Choice(
             _("The compartment in the table, the plots and the maps. Response always goes by the enhancing tumor."),
             act(lambda compartment: session.choose("Compartment", compartment)),
@@ -42,12 +45,12 @@ class CourseSection(Section):
             act(lambda: self._askFolder(_("Write the report to a folder"), self._onReport)),
         )
         for control in (self.headline, self.summary, self.table):
-            self.form.addRow(control)
-        self.form.addRow(_("Measure:"), row(narrow(self.compartment.box), narrow(self.basis.box)))
-        self.form.addRow(_("Plots:"), row(narrow(self.plots.box), self.reportButton))
+            self._add(control)
+        self._add(narrow(self.compartment.box), narrow(self.basis.box), title=_("Measure:"))
+        self._add(narrow(self.plots.box), self.reportButton, title=_("Plots:"))
         self._filledFrom: tuple[Any, ...] = ()
-        panel.addShortcut("Ctrl+Left", lambda: session.stepVisit(-1))
-        panel.addShortcut("Ctrl+Right", lambda: session.stepVisit(1))
+        panel.addShortcut("PgUp", lambda: session.stepVisit(-1))
+        panel.addShortcut("PgDown", lambda: session.stepVisit(1))
 
     def refresh(self, choices: Choices | None) -> None:
         self.box.visible = choices is not None and self._session.proposal is None
@@ -73,9 +76,7 @@ class CourseSection(Section):
         raters = patient.raters or ("",)
         shape(self.table, raters, len(patient.visits))
         for column, rater in enumerate(patient.raters):
-            swatch = qt.QPixmap(10, 10)
-            swatch.fill(qt.QColor(choices.style(rater).color))
-            self.table.horizontalHeaderItem(column).setIcon(qt.QIcon(swatch))
+            self.table.horizontalHeaderItem(column).setForeground(qt.QBrush(qt.QColor(choices.style(rater).color)))
         responses = {(each.timepoint, each.rater): each for each in assessment.responses}
         for number, visit in enumerate(patient.visits):
             doubts = " ".join(doubt.reason for doubt in assessment.doubts if doubt.timepoint == visit.label)
@@ -91,6 +92,11 @@ class CourseSection(Section):
         if 0 <= number < len(patient.visits):
             rater = patient.raters[column] if 0 <= column < len(patient.raters) else None
             self._session.selectVisit(patient.visits[number].label, rater)
+
+    def _onClick(self, number: int, column: int) -> None:
+        """A click on the cell that is chosen already brings its scan back."""
+        if viewer.showsAnotherScan(Choices(self._session.case)):
+            self._onCell(number, column)
 
     def _onBasis(self, basis: str) -> None:
         self._session.logic.setCriteria(replace(self._session.case.criteria, basis=basis))

@@ -23,12 +23,10 @@ def isHeld(node: Node) -> bool:
 
 
 def removeNode(node: Node) -> None:
-    """Remove a node with its display nodes, storage node and place in the subject hierarchy."""
+    """Remove a node with its display nodes and storage node."""
     helpers = [node.GetStorageNode()] if node.IsA("vtkMRMLStorableNode") else []
     if node.IsA("vtkMRMLDisplayableNode"):
         helpers += [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
-    if item := hierarchy().GetItemByDataNode(node):
-        hierarchy().RemoveItem(item, False, False)
     for each in (node, *helpers):
         if each and each.GetScene():
             slicer.mrmlScene.RemoveNode(each)
@@ -61,7 +59,8 @@ class Holder(Record):
         node.SetAttribute(_HELD_ATTRIBUTE, "true")
         self.refer(role, node)
         self.node.AddNodeReferenceID(_HELD_ROLE, node.GetID())
-        hierarchy().CreateItem(self.folder, node)
+        if item := hierarchy().GetItemByDataNode(node):
+            hierarchy().SetItemParent(item, self.folder)
         return node
 
     def held(self, role: str, make: Callable[[], Node]) -> Node:

@@ -14,6 +14,7 @@ from GBMCommonLib.imaging.scan import checked_scan
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 from GBMCommonLib.progress import Progress, portion, silent
 from GBMLongitudinalLib.compartments.methods import MODELS, SEQUENCES
+from GBMLongitudinalLib.followup.alignment import preview, with_visits_aligned
 from GBMLongitudinalLib.followup.criteria import Criteria
 from GBMLongitudinalLib.followup.event_table import read_event_table, with_events
 from GBMLongitudinalLib.followup.folder import VisitFiles, events_file, find_patient
@@ -23,9 +24,7 @@ from GBMLongitudinalLib.followup.loading import (
     VisitImages,
     load_patient,
     load_visit,
-    preview,
     will_segment,
-    with_visits_aligned,
 )
 from GBMLongitudinalLib.followup.maps import matrix_of
 from GBMLongitudinalLib.followup.measuring import measure_visit, with_alignments, with_edited_rater
@@ -100,6 +99,7 @@ def read_folder(folder: Path, settings: Settings, events: Path | None = None, pr
     files = find_patient(folder, table)
     if table:
         table.check_mentions([files.name])
+    settings.check_raters(files.visits)
     kept: dict[str, VisitContents] = {}
 
     def load(visit: VisitFiles, settings: Settings, progress: Progress) -> LoadedVisit:

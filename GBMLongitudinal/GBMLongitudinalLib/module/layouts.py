@@ -7,7 +7,6 @@ from GBMCommonLib.scene.geometry import Node
 
 ONE_VISIT, TWO_VISITS, PLOTS_ONLY = 7016, 7017, 7018
 MAIN_VIEW, COMPARE_VIEW = "Red", "GBMCompare"
-COMPARE_GROUP = TWO_VISITS
 PLOT_VIEWS = ("GBMTrend", "GBMDetail")
 
 
@@ -17,9 +16,7 @@ def registerLayouts() -> None:
         return
     axial = {"orientation": "Axial"}
     main = _view("vtkMRMLSliceNode", MAIN_VIEW, **axial, viewlabel="R", viewcolor="#F34A33")
-    compare = _view(
-        "vtkMRMLSliceNode", COMPARE_VIEW, **axial, viewlabel="C", viewcolor="#8c8c8c", viewgroup=COMPARE_GROUP
-    )
+    compare = _view("vtkMRMLSliceNode", COMPARE_VIEW, **axial, viewlabel="C", viewcolor="#8c8c8c", viewgroup=1)
     plots = [_view("vtkMRMLPlotViewNode", name, viewlabel=f"P{number}") for number, name in enumerate(PLOT_VIEWS, 1)]
     descriptions = {
         ONE_VISIT: _split("horizontal", [main, _split("vertical", plots)]),
@@ -34,18 +31,23 @@ def registerLayouts() -> None:
 
 def setLayout(layoutId: int) -> None:
     registerLayouts()
-    if layout := views.layout_node():
-        layout.SetViewArrangement(layoutId)
+    views.set_layout(layoutId)
 
 
 def leaveLayouts() -> None:
     layout = views.layout_node()
     if layout and layout.GetViewArrangement() in (ONE_VISIT, TWO_VISITS, PLOTS_ONLY):
-        layout.SetViewArrangement(layout.SlicerLayoutFourUpView)
+        views.set_layout(layout.SlicerLayoutFourUpView)
 
 
 def sliceNode(name: str) -> Node | None:
     return slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode")
+
+
+def compareLogics() -> list[Node]:
+    """By name, since a saved scene keeps of a view's group only whether it is 0."""
+    logic = slicer.app.applicationLogic().GetSliceLogicByLayoutName(COMPARE_VIEW)
+    return [logic] if logic else []
 
 
 def viewIds(*, compare: bool) -> list[str]:

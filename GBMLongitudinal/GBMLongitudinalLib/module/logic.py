@@ -3,6 +3,7 @@
 Slicer imports this file when it starts, so the computation is imported where it is used.
 """
 
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -68,7 +69,7 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
         from GBMLongitudinalLib.followup.loading import Settings
         from GBMLongitudinalLib.module import jobs
 
-        settings = Settings(labels, dict(labelsByRater or {}), _known(method))
+        settings = Settings(labels and labels.strip().lower(), dict(labelsByRater or {}), _known(method))
         arguments = _path(folder), settings, _path(events) if events else None
         _require(jobs.modules_for_folder(*arguments))
         return self.openContents(jobs.read_folder(*arguments, progress=progress))
@@ -251,6 +252,9 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
 
         previous = self.case()
         case = Case.of(contents, given)
+        for label, visit in contents.visits.items():
+            if visit.automatic and not visit.automatic.outline:
+                logging.warning("%s: %s", label, *visit.automatic.notes)
         if previous and not previous.hasWork and not case.borrowsFrom(previous):
             previous.remove()
         return self._result(self.select(case))

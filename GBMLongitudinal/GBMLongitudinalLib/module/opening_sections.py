@@ -7,12 +7,12 @@ import slicer
 from slicer.i18n import tr as _
 
 from GBMCommonLib.imaging.conventions import CONVENTIONS
-from GBMCommonLib.scene.controls import Choice, button, row
+from GBMCommonLib.scene.controls import Choice, button
 from GBMCommonLib.scene.widget import PanelWidget
 from GBMLongitudinalLib.compartments.methods import METHODS, SEQUENCES
 from GBMLongitudinalLib.module.case import Case
 from GBMLongitudinalLib.module.choices import Choices
-from GBMLongitudinalLib.module.parts import Section, asToolTip, lineEdit, narrow, shape, table
+from GBMLongitudinalLib.module.parts import Section, asToolTip, cell, lineEdit, narrow, shape, table
 from GBMLongitudinalLib.module.proposal import Proposal, ProposedVisit
 from GBMLongitudinalLib.module.session import NO_METHOD, Session
 
@@ -51,9 +51,9 @@ class PatientSection(Section):
         self._openers = (self.folderButton, self.tableButton, self.exportButton, self.sceneButton, self.demoButton)
         for opener in self._openers:
             opener.minimumWidth = 50
-        self.form.addRow(row(*self._openers))
-        self.form.addRow(_("Label files:"), self.labels.box)
-        self.form.addRow(_("Patient:"), row(narrow(self.patients.box), self.closeButton))
+        self._add(*self._openers)
+        self._add(self.labels.box, title=_("Label files:"))
+        self._add(narrow(self.patients.box), self.closeButton, title=_("Patient:"))
 
     def refresh(self, choices: Choices | None) -> None:
         conventions = {"": _("Convention not chosen"), **{name: name for name in CONVENTIONS}}
@@ -64,7 +64,8 @@ class PatientSection(Section):
             isOpen = choices and case.node is choices.case.node
             for index, name in enumerate(case.names):
                 titles[f"{case.node.GetID()} {index}"] = name if isOpen else _("{name} (kept)").format(name=name)
-        self.patients.show(titles, choices and f"{choices.case.node.GetID()} {choices.case.value('Current', 0)}")
+        current = f"{choices.case.node.GetID()} {choices.case.value('Current', 0)}" if choices else None
+        self.patients.show(titles, current)
         isFree = not self._panel.tasks.busy or self._session.isMeasuring
         for control in (*self._openers, self.labels.box):
             control.enabled = isFree
@@ -88,14 +89,12 @@ class ProposalSection(Section):
         super().__init__(panel, session, _("Studies found"))
         act = panel.action
         self.patients = Choice(_("Whose studies to open. Two patients are never mixed."), act(self._onPatient))
-        self.table = table(_("A row for each study. A study without a T1c is left out."))
-        self.table.verticalHeader().hide()
-        self.table.verticalHeader().defaultSectionSize = 28
+        self.table = table(_("Each study's scans, and why they were proposed. A study without a T1c is left out."))
         self.openButton = button(_("Open"), _("Segment, align and measure these visits"), act(session.acceptProposal))
         self.dismissButton = button(_("Dismiss"), _("Open none of these"), act(self._onDismiss))
-        self.form.addRow(_("Patient:"), narrow(self.patients.box))
-        self.form.addRow(self.table)
-        self.form.addRow(row(self.openButton, self.dismissButton))
+        self._add(narrow(self.patients.box), title=_("Patient:"))
+        self._add(self.table)
+        self._add(self.openButton, self.dismissButton)
         self.dates: list[Any] = []
         self.scans: list[dict[str, Choice]] = []
         self._shown: tuple[Proposal, str] | None = None
@@ -116,18 +115,18 @@ class ProposalSection(Section):
 
     def _rebuild(self, visits: list[ProposedVisit]) -> None:
         self.table.rowCount, self.dates, self.scans = 0, [], []
-        shape(self.table, [_("Time point"), *SEQUENCES.values()], len(visits))
+        rowsPerStudy = 1 + len(SEQUENCES)
+        shape(self.table, [_("Time point and scans")], rowsPerStudy * len(visits), mostRows=rowsPerStudy * len(visits))
         for number, visit in enumerate(visits):
             date = lineEdit("?", _("A date such as 2024-03-05, or week-12, month-3, pre or post"))
-            date.text = visit.timepoint
+            date.text, date.styleSheet = visit.timepoint, "QLineEdit { font-weight: bold }"
             date.connect("textChanged(QString)", self._panel.action(self._dateSetter(visit)))
-            lists = {
-                sequence: Choice("", self._panel.action(self._scanSetter(visit, sequence))) for sequence in SEQUENCES
-            }
-            for column, control in enumerate([date, *(choice.box for choice in lists.values())]):
-                self.table.setCellWidget(number, column, control)
-            for choice in lists.values():
-                choice.box.view().minimumWidth = 380
+            lists = {key: Choice("", self._panel.action(self._scanSetter(visit, key))) for key in SEQUENCES}
+            rows = {_("Study {number}").format(number=number + 1): date}
+            rows |= {SEQUENCES[sequence]: choice.box for sequence, choice in lists.items()}
+            for index, (title, control) in enumerate(rows.items(), rowsPerStudy * number):
+                self.table.setVerticalHeaderItem(index, cell(title))
+                self.table.setCellWidget(index, 0, control)
             self.dates.append(date)
             self.scans.append(lists)
 
@@ -169,8 +168,8 @@ class OptionsSection(Section):
         self.exceptions.connect(
             "editingFinished()", panel.action(lambda: session.setLabelsByRater(self.exceptions.text))
         )
-        self.form.addRow(_("Automatic rater:"), narrow(self.method.box))
-        self.form.addRow(_("Label exceptions:"), self.exceptions)
+        self._add(narrow(self.method.box), title=_("Automatic rater:"))
+        self._add(self.exceptions, title=_("Label exceptions:"))
 
     def refresh(self, _choices: Choices | None) -> None:
         titles = {**{name: _(title) for name, title in METHODS.items()}, NO_METHOD: _("None")}

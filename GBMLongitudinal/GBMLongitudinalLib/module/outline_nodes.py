@@ -98,7 +98,7 @@ def fingerprintOf(outline: RaterOutline | None) -> Fingerprint:
     if outline is None:
         return None
     digest = hashlib.sha256(bytes(sorted(outline.compartments)))
-    digest.update(outline.block.array)
+    digest.update(outline.block.array.data)
     return [digest.hexdigest(), [] if outline.is_empty else outline.block.grid.corners_lps_mm.ravel().tolist()]
 
 

@@ -20,6 +20,7 @@ from GBMLongitudinalLib.module import layouts
 from GBMLongitudinalLib.module.case import Case
 from GBMLongitudinalLib.module.choices import Choices, rgb
 from GBMLongitudinalLib.module.outline_nodes import compartmentOf, segmentIds
+from GBMLongitudinalLib.module.visit_nodes import VisitNodes
 from GBMLongitudinalLib.report.pictures import LEGENDS
 
 _FILL, _FILL_WITHOUT_SCAN, _MAP_FILL = 0.12, 0.6, 0.55
@@ -84,9 +85,9 @@ def alignmentNode(choices: Choices) -> Node | None:
 
 def setHandles(case: Case, shown: Node | None) -> None:
     """Let the user drag and turn one alignment in the slice views, or none."""
+    if shown:
+        shown.CreateDefaultDisplayNodes()
     for node in filter(None, (visit.reference("Alignment") for visit in case.visits.values())):
-        if node is shown:
-            node.CreateDefaultDisplayNodes()
         if display := node.GetDisplayNode():
             with slicer.util.NodeModify(display):
                 display.SetEditorVisibility(node is shown)
@@ -96,6 +97,12 @@ def setHandles(case: Case, shown: Node | None) -> None:
                 display.SetEditorScalingEnabled(False)
                 display.SetEditorScalingSliceEnabled(False)
                 display.SetViewNodeIDs(layouts.viewIds(compare=False))
+
+
+def showBrain(visit: VisitNodes) -> Node:
+    node = visit.brainNode()
+    _reveal(node, _FILL)
+    return node
 
 
 def _reveal(node: Node, fill: float, *, compare: bool = False, recolored: Mapping[str, Color] | None = None) -> None:
@@ -192,7 +199,7 @@ def _brain(choices: Choices) -> Legend:
     visit = choices.case.visits[choices.visit.label]
     if not (brain := visit.readBrain()):
         return Legend(remark=_("This visit has no brain mask. Segment it, or press Edit to draw one."))
-    _reveal(visit.brainNode(), _FILL)
+    showBrain(visit)
     remark = _("The brain mask is {size:.0f} mL. To correct it, press Edit and then Segment again.")
     return Legend(remark=remark.format(size=volume_ml(brain)))
 
@@ -204,14 +211,16 @@ def _ghostSource(choices: Choices) -> Node | None:
         return None
     if choices.sequence(choices.visit) != "t1c":
         return t1cNodes[choices.visit.label]
-    return next(iter(t1cNodes.values())) if alignmentNode(choices) else None
+    first = next(iter(t1cNodes))
+    # A first scan that has an alignment itself has become the first only because the user deleted another.
+    return t1cNodes[first] if alignmentNode(choices) and not choices.case.visits[first].reference("Alignment") else None
 
 
 def _alignment(choices: Choices) -> Legend:
     source = _ghostSource(choices)
     if not source:
         return Legend(remark=_("Later visits are aligned with the first T1c; choose one of them, or another sequence."))
-    isAnotherVisit = source is not choices.case.t1cNodes[choices.visit.label]
+    alignment = None if source is choices.case.t1cNodes[choices.visit.label] else alignmentNode(choices)
     ghost = choices.case.held(_GHOST_ROLE, lambda: _addGhost(choices))
     ghost.CopyOrientation(source)
     ghost.SetAndObserveImageData(source.GetImageData())
@@ -220,11 +229,11 @@ def _alignment(choices: Choices) -> Legend:
         transform = vtk.vtkGeneralTransform()
         parent.GetTransformToWorld(transform)
         ghost.ApplyTransform(transform)
-    ghost.SetAndObserveTransformNodeID(alignmentNode(choices).GetID() if isAnotherVisit else None)
+    ghost.SetAndObserveTransformNodeID(alignment.GetID() if alignment else None)
     for logic in views.slice_logics():
         views.show_overlay(logic, ghost, _GHOST_OPACITY)
-    remark = _("The skull and the ventricles of the two scans should coincide.")
-    if isAnotherVisit:
+    remark = _("The brain's edge and the ventricles of the two scans should coincide.")
+    if alignment:
         remark += " " + _("If not, press Edit and drag the green scan into place.")
     return Legend({source.GetName(): (0, 0.8, 0)}, remark)
 

@@ -4,21 +4,38 @@ from collections.abc import Callable, Sequence
 from html import escape
 from pathlib import Path
 
+import ctk
 import qt
 from slicer.i18n import tr as _
 
-from GBMCommonLib.scene.controls import Widget, label, section
+from GBMCommonLib.scene.controls import Widget, label, row
 from GBMCommonLib.scene.widget import PanelWidget
 from GBMLongitudinalLib.module.session import Session
 
-ROW_PIXELS = 23
+_ROW_PIXELS, _CAPTION_PIXELS = 23, 72
+_FITTING_COLUMNS = 3
 
 
 class Section:
     def __init__(self, panel: PanelWidget, session: Session, title: str, *, collapsed: bool = False) -> None:
         self._panel, self._session = panel, session
-        self.form = section(panel.layout, title, collapsed=collapsed)
-        self.box = self.form.parentWidget()
+        self.box = ctk.ctkCollapsibleButton()
+        panel.layout.addWidget(self.box)
+        # A form layout would let tables overlap their neighbors, and clip wrapped text, when their sizes change.
+        self._layout = qt.QVBoxLayout(self.box)
+        self.box.text, self.box.collapsed = title, collapsed
+
+    def _add(self, *controls: Widget, title: str = "") -> None:
+        """Add a row."""
+        if title:
+            caption = qt.QLabel(title)
+            caption.minimumWidth = _CAPTION_PIXELS
+            caption.setSizePolicy(qt.QSizePolicy.Fixed, qt.QSizePolicy.Fixed)
+            controls = caption, *controls
+        if len(controls) == 1:
+            self._layout.addWidget(*controls)
+        else:
+            self._layout.addLayout(row(*controls))
 
     def _askFolder(self, title: str, then: Callable[[Path], None]) -> None:
         if chosen := qt.QFileDialog.getExistingDirectory(self._panel.parent, title):
@@ -57,9 +74,8 @@ def table(toolTip: str) -> Widget:
     control.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
     control.setSelectionMode(qt.QAbstractItemView.SingleSelection)
     control.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
-    control.horizontalHeader().minimumSectionSize = 60
     control.horizontalHeader().highlightSections = False
-    control.verticalHeader().defaultSectionSize = ROW_PIXELS
+    control.verticalHeader().defaultSectionSize = _ROW_PIXELS
     return control
 
 
@@ -82,4 +98,7 @@ def shape(control: Widget, columns: Sequence[str], rowCount: int, *, mostRows: i
         control.setHorizontalHeaderItem(index, cell(title))
     rowPixels = control.verticalHeader().defaultSectionSize
     control.horizontalHeader().setFixedHeight(rowPixels)
-    control.setFixedHeight((min(rowCount, mostRows) + 1) * rowPixels + 2 * control.frameWidth)
+    # Many columns keep a width that can be read, and scroll sideways.
+    isWide = len(columns) > _FITTING_COLUMNS
+    control.horizontalHeader().minimumSectionSize = 96 if isWide else 60
+    control.setFixedHeight((min(rowCount, mostRows) + 1 + isWide) * rowPixels + 2 * control.frameWidth)

@@ -160,8 +160,7 @@ class Session:
         if choices.overlay == "alignment":
             overlays.setHandles(self.case, overlays.alignmentNode(choices))
         elif choices.overlay == "brain":
-            visit.showEverywhere(visit.brainNode())
-            open_in_segment_editor(visit.brainNode(), BRAIN_ID, visit.scanNodes["t1c"])
+            open_in_segment_editor(overlays.showBrain(visit), BRAIN_ID, visit.scanNodes["t1c"])
         else:
             self.choose("Overlay", "outline")
             node = visit.raterNodes[choices.rater or ""]
@@ -231,9 +230,9 @@ class Session:
         self._linkViews()
 
     def _linkViews(self) -> None:
-        case, views = self.logic.case(), [layouts.sliceNode(name) for name in (layouts.MAIN_VIEW, layouts.COMPARE_VIEW)]
-        choices = Choices(case) if case and all(views) else None
-        if choices and choices.compared:
-            self._link.join(*views, choices.toCompared())
+        main, other = layouts.sliceNode(layouts.MAIN_VIEW), layouts.sliceNode(layouts.COMPARE_VIEW)
+        choices = Choices(case) if (case := self.logic.case()) else None
+        if main and other and choices and choices.compared:
+            self._link.join(main, other, choices.toCompared())
         else:
             self._link.part()

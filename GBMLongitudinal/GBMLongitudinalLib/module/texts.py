@@ -10,7 +10,7 @@ from GBMLongitudinalLib.followup.resection import resections
 from GBMLongitudinalLib.followup.response import CATEGORIES
 from GBMLongitudinalLib.followup.study import Measurement, Study
 from GBMLongitudinalLib.followup.trends import growth_rates
-from GBMLongitudinalLib.module import overlays
+from GBMLongitudinalLib.module import overlays, viewer
 from GBMLongitudinalLib.module.choices import Choices
 
 _LISTED_LESIONS = 4
@@ -25,6 +25,10 @@ def nextStep(choices: Choices | None, *, hasProposal: bool, isMeasuring: bool, i
         return _("Check each study's date and scans, settle those marked '?', then press Open.")
     if choices is None:
         return _("Open a patient's folder, a table of volumes or a PACS export, or press Demo.")
+    if viewer.showsAnotherScan(choices):
+        return _("The scan in view is not that of {visit}. Click the visit in the table to bring it back.").format(
+            visit=choices.visit.label
+        )
     if not choices.patient.raters:
         return _("Nothing is outlined yet. Press Segment again, or add an outline under Raters.")
     if choices.compared and choices.toCompared() is None:

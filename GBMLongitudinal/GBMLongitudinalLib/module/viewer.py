@@ -61,13 +61,17 @@ def showVisit(case: Case, *, keepZoom: bool = True) -> None:
 
 def showScans(case: Case) -> None:
     choices = Choices(case)
-    for visit, group in ((choices.visit, 0), (choices.compared, layouts.COMPARE_GROUP)):
+    sides = {"main": (choices.visit, views.slice_logics()), "compared": (choices.compared, layouts.compareLogics())}
+    for side, (visit, logics) in sides.items():
         if not visit or visit.label not in case.visits:
             continue
-        node = choices.scanNode(visit) or _blankScan(choices, visit, f"Blank.{group}")
-        for logic in views.slice_logics(group):
+        node = choices.scanNode(visit) or _blankScan(choices, visit, f"Blank.{side}")
+        for logic in logics:
             logic.GetSliceCompositeNode().SetBackgroundVolumeID(node.GetID() if node else None)
-        if node and not group:
+            if side == "compared":
+                # Slicer would else put each volume that is loaded in this view too, under another visit's outline.
+                logic.GetSliceCompositeNode().SetDoPropagateVolumeSelection(False)
+        if node and side == "main":
             # With the background already set, this turns the views to the scan's slices and leaves their zoom.
             views.show_scan(node)
 
@@ -90,7 +94,14 @@ def followEdit(case: Case) -> None:
 
 
 def backgroundNode(choices: Choices) -> Node | None:
-    return choices.scanNode(choices.visit) or choices.case.reference("Blank.0")
+    return choices.scanNode(choices.visit) or choices.case.reference("Blank.main")
+
+
+def showsAnotherScan(choices: Choices) -> bool:
+    """Whether the visit's outlines lie over a scan that is not its own, as they do after Add Data."""
+    visit = choices.case.visits.get(choices.visit.label)
+    own = [None, choices.case.reference("Blank.main"), *(visit.scanNodes.values() if visit else ())]
+    return bool(visit) and any(logic.GetBackgroundLayer().GetVolumeNode() not in own for logic in views.slice_logics())
 
 
 def _outline(choices: Choices, visit: Visit) -> RaterOutline | None:

@@ -100,7 +100,7 @@ class VisitNodes(Holder):
         self.refer(self._enroll(rater, node, outline), node)
 
     def dropRater(self, rater: str) -> None:
-        self.showEverywhere(self.raterNodes[rater])
+        _showEverywhere(self.raterNodes[rater])
         self.release(self._raters[rater]["role"])
 
     def unmeasured(self) -> dict[str, Fingerprint]:
@@ -161,20 +161,10 @@ class VisitNodes(Holder):
         known = np.eye(4) if toReference is None else np.linalg.inv(toReference)
         return None if np.allclose(matrix, known, rtol=0, atol=1e-4) else np.linalg.inv(matrix)
 
-    @staticmethod
-    def showEverywhere(node: Node) -> None:
-        """Undo what showing one visit at a time did to a segmentation's display."""
-        if display := node.GetDisplayNode():
-            display.RemoveAllViewNodeIDs()
-            display.SetVisibility(True)
-            for segmentId in outline_nodes.segmentIds(node):
-                display.SetSegmentVisibility(segmentId, True)
-                display.UnsetSegmentOverrideColor(segmentId)
-
     def remove(self) -> None:
         for node in self.raterNodes.values():
             if not isHeld(node):
-                self.showEverywhere(node)
+                _showEverywhere(node)
         super().remove()
 
     def _name(self, what: str) -> str:
@@ -221,3 +211,13 @@ class VisitNodes(Holder):
         except InputError as error:
             return Reading(outline_nodes.stampOf(node), None, None, str(error))
         return Reading(outline_nodes.stampOf(node), outline, fingerprintOf(outline))
+
+
+def _showEverywhere(node: Node) -> None:
+    """Undo what showing one visit at a time did to a segmentation's display."""
+    if display := node.GetDisplayNode():
+        display.RemoveAllViewNodeIDs()
+        display.SetVisibility(True)
+        for segmentId in outline_nodes.segmentIds(node):
+            display.SetSegmentVisibility(segmentId, True)
+            display.UnsetSegmentOverrideColor(segmentId)

@@ -6,7 +6,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from GBMCommonLib.scene.controls import Choice, button, label, nodeSelector, row
+from GBMCommonLib.scene.controls import Choice, button, label, nodeSelector
 from GBMCommonLib.scene.widget import PanelWidget
 from GBMLongitudinalLib.compartments.methods import SEQUENCES
 from GBMLongitudinalLib.followup.events import EVENT_KINDS
@@ -41,10 +41,10 @@ class VisitSection(Section):
             checkable=True,
         )
         # The texts come last, so that no control moves when their length changes.
-        self.form.addRow(_("Show:"), row(narrow(self.overlay.box), self.sequence.box, self.editButton))
-        self.form.addRow(_("Compare:"), row(narrow(self.compare.box), self.diametersButton))
+        self._add(narrow(self.overlay.box), self.sequence.box, self.editButton, title=_("Show:"))
+        self._add(narrow(self.compare.box), self.diametersButton, title=_("Compare:"))
         for text in (self.legend, self.details, self.doubts):
-            self.form.addRow(text)
+            self._add(text)
 
     def refresh(self, choices: Choices | None) -> None:
         self.box.visible = choices is not None and self._session.proposal is None
@@ -94,9 +94,9 @@ class RatersSection(Section):
             _("Register every visit to the first, in place of any correction"),
             act(session.alignAgain),
         )
-        self.form.addRow(self.agreement)
-        self.form.addRow(row(self.selector, self.name, self.addButton))
-        self.form.addRow(row(self.removeButton, self.segmentButton, self.alignButton))
+        self._add(self.agreement)
+        self._add(self.selector, self.name, self.addButton)
+        self._add(self.removeButton, self.segmentButton, self.alignButton)
         self._rows: list[tuple[str, ...]] = []
 
     def refresh(self, choices: Choices | None) -> None:
@@ -158,6 +158,7 @@ class EventsSection(Section):
         self.timepoint = lineEdit("", _("When it happened, as a time point. If empty, at the chosen visit."))
         self._kind = next(iter(EVENT_KINDS))
         self.kind = Choice(_("What happened"), act(lambda kind: setattr(self, "_kind", kind)))
+        self.kind.box.minimumWidth = 170
         self.value = lineEdit(
             _("Value"), _("For steroids, mg of dexamethasone a day; for clinical status, stable, improved or worse")
         )
@@ -168,9 +169,9 @@ class EventsSection(Section):
             _("Replace the events by those of a table with patient, timepoint, event and value"),
             act(lambda: self._askTable(_("Open a table of events"), session.readEvents)),
         )
-        self.form.addRow(self.list)
-        self.form.addRow(row(self.timepoint, self.kind.box, self.value))
-        self.form.addRow(row(self.addButton, self.removeButton, self.fileButton))
+        self._add(self.list)
+        self._add(self.timepoint, narrow(self.kind.box), self.value)
+        self._add(self.addButton, self.removeButton, self.fileButton)
         self._lines: list[str] = []
 
     def refresh(self, choices: Choices | None) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import slicer
 import vtk
 
+from GBMCommonLib.scene import views
 from GBMCommonLib.scene.widget import PanelWidget
 from GBMLongitudinalLib.module.logic import GBMLongitudinalLogic
 
@@ -65,6 +66,7 @@ class GBMLongitudinalWidget(PanelWidget):
             segments = slicer.vtkSegmentation
             edits = (segments.SourceRepresentationModified, segments.SegmentModified, segments.SegmentAdded)
             yield case.node, modified
+            yield from ((logic.GetSliceCompositeNode(), modified) for logic in views.slice_logics())
             for visit in case.visits.values():
                 yield visit.reference("Alignment"), moved
                 for node in visit.raterNodes.values():
