@@ -5,6 +5,7 @@ Each time is given by the clock and, in parentheses, as the CPU time of Slicer's
 """
 
 import argparse
+import ctypes
 import gc
 import resource
 import sys
@@ -31,6 +32,8 @@ def show(name, times):
 
 
 def resident_mb():
+    """Without the freed pages that the C library keeps for reuse."""
+    ctypes.CDLL(None).malloc_trim(0)
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
 
 
