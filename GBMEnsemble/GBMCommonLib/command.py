@@ -31,6 +31,8 @@ def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> 
         message = str(error)
     except OSError as error:
         message = f"Cannot use {error.filename or 'a file'} ({error.strerror or error}); check the path and the disk."
+    except MemoryError:
+        message = "There is not enough memory; close other programs or crop the scan, and try again."
     except ModuleNotFoundError as error:
         if error.name not in _EXTRAS:
             raise

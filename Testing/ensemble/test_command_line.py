@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from GBMCommonLib.imaging.files import read_volume, write_volume
 from GBMCommonLib.imaging.measures import volume_ml
 from GBMCommonLib.imaging.phantom import Tumor, synthetic_head
 from GBMEnsembleLib.cli import main
+from GBMEnsembleLib.segmentation.methods import MODELS
 from GBMEnsembleLib.segmentation.seeds import Seeds, write_seeds
 
 ALWAYS = {"labels.nii.gz", "segmentation.seg.nrrd", "confidence.nii.gz", "summary.json", "outline.png"}
@@ -77,6 +79,18 @@ def test_bad_input_gets_one_sentence_and_no_results(inputs, tmp_path, capfd, cau
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    ("source", "length", "cause"), [("network.onnx", 5000, "damaged"), ("svm.onnx", None, "another task")]
+)
+def test_a_bad_model_file_is_named(inputs, tmp_path, capfd, source, length, cause):
+    models = shutil.copytree(MODELS, tmp_path / "models")
+    (models / "network.onnx").write_bytes((MODELS / source).read_bytes()[:length])
+    assert run("segment", inputs[0], "--seeds", inputs[1], "--out", tmp_path / "out", "--models", models) == 1
+    (line,) = capfd.readouterr().err.splitlines()
+    assert cause in line
+    assert str(models / "network.onnx") in line
+
+
 @pytest.fixture(scope="module")
 def labeled_cases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cases")
@@ -86,13 +100,14 @@ def labeled_cases(tmp_path_factory):
         (folder / f"case-{number}").mkdir()
         write_volume(scans["t1c"], folder / f"case-{number}", "t1c")
         write_volume(labels, folder / f"case-{number}", "seg")
+    (folder / ".git").mkdir()
     (folder / "cases.csv").write_text(
         "case,split,labels\ncase-0,test,native\ncase-1,test,native\ncase-2,train,native\n"
     )
     return folder
 
 
-def test_a_center_can_retrain_every_model_and_use_the_result(labeled_cases, inputs, tmp_path):
+def test_a_center_can_retrain_every_model_and_use_the_result(labeled_cases, inputs, tmp_path, capsys):
     models, out = tmp_path / "models", tmp_path / "out"
     assert run("train", labeled_cases, "--labels", "native", "--out", models, "--steps", 4) == 0
     assert {path.name for path in models.glob("*.onnx")} == {"network.onnx", "svm.onnx", "weights.onnx"}
@@ -101,6 +116,16 @@ def test_a_center_can_retrain_every_model_and_use_the_result(labeled_cases, inpu
         assert run("segment", inputs[0], "--seeds", inputs[1], "--out", out, *options) == 0
         versions.append(json.loads((out / "summary.json").read_text())["versions"])
     assert all(versions[0][name] != versions[1][name] for name in ("network.onnx", "svm.onnx", "weights.onnx"))
+
+    assert run("train", labeled_cases, "--labels", "native", "--out", models, "--steps", 6) == 1
+    assert "other steps" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("steps", [-5, 0, 1])
+def test_too_few_steps_are_refused_before_anything_is_written(labeled_cases, tmp_path, capsys, steps):
+    assert run("train", labeled_cases, "--labels", "native", "--out", tmp_path, "--steps", steps) == 1
+    assert f"--steps {steps}" in capsys.readouterr().err
+    assert not names_in(tmp_path)
 
 
 def test_evaluate_writes_the_papers_tables_and_plots(labeled_cases, tmp_path, capsys):

@@ -20,13 +20,21 @@ class Model:
         # Spinning threads would take the cores from the numpy work between runs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         content = path.read_bytes()
-        self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise InputError(f"The model {path} is damaged or is not an ONNX file; copy or train it again.") from error
+        self._path, self._input = path, self._session.get_inputs()[0]
         self.version = hashlib.sha256(content).hexdigest()[:12]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
-        inputs = {self._session.get_inputs()[0].name: np.ascontiguousarray(batch, np.float32)}
-        return self._session.run(None, inputs)[0]
+        # Both commands call a model network.onnx, so their folders are easily mistaken for each other.
+        if len(self._input.shape) != batch.ndim or self._input.shape[1] != batch.shape[1]:
+            raise InputError(
+                f"The model {self._path} was made for another task; choose a folder that this command has trained."
+            )
+        return self._session.run(None, {self._input.name: np.ascontiguousarray(batch, np.float32)})[0]
 
 
 def load_model(path: Path) -> Model:

@@ -50,20 +50,24 @@ def find_cases(folder: Path, convention: str | None, table: Path | None = None, 
     if table is None and split is not None:
         raise InputError(f"The split '{split}' means nothing without a table of cases; give one with --table.")
     if table is None:
-        cases = [Case(path, convention) for path in sorted(folder.iterdir()) if path.is_dir()]
+        cases = [Case(path, convention) for path in sorted(folder.iterdir()) if _is_case_folder(path)]
     else:
         with table.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
-            rows = list(csv.DictReader(lines))
+            rows = list(csv.DictReader(lines, restval=""))
         if not rows or "case" not in rows[0]:
             raise InputError(f"{table} has no 'case' column; list one case folder on each row under that heading.")
         cases = [
             Case(folder / row["case"], _convention_of(row) or convention)
             for row in rows
-            if split in (None, row.get("split"))
+            if row["case"] and split in (None, row.get("split"))
         ]
     if not cases:
         raise InputError(f"{folder} has no cases to use; give a folder of case folders, each with t1c and seg images.")
     return cases
+
+
+def _is_case_folder(path: Path) -> bool:
+    return path.is_dir() and not path.name.startswith((".", "__MACOSX"))
 
 
 def _convention_of(row: dict[str, str]) -> str | None:

@@ -29,9 +29,13 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
     """
     if not cases[_HELD_OUT]:
         raise InputError(f"Training needs at least four cases, and has {len(cases)}; add more.")
+    if steps < 2:
+        raise InputError(f"--steps {steps} would leave the network untrained; give a larger number or omit it.")
     fold = folder / FOLD_FOLDER
     fold.mkdir(parents=True, exist_ok=True)
-    _claim(fold, cases)
+    _claim(fold, "cases", [case.name for case in cases])
+    if "network" in models:
+        _claim(fold, "steps", steps)
     if "svm" in models:
         _rebuild_svm(cases, folder, portion(progress, 0, 0.05))
     if "network" in models:
@@ -50,12 +54,12 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
     progress(1, "Done")
 
 
-def _claim(fold: Path, cases: Sequence[Case]) -> None:
-    """Record the cases, so that a run never resumes from a checkpoint made with others."""
-    record, names = fold / "cases.json", json.dumps([case.name for case in cases])
-    if record.exists() and record.read_text(encoding="utf-8") != names:
-        raise InputError(f"{fold.parent} holds a training run on other cases; choose an empty folder.")
-    record.write_text(names, encoding="utf-8")
+def _claim(fold: Path, setting: str, value: object) -> None:
+    """Record a setting, so that a run never resumes from a checkpoint made with another."""
+    record, text = fold / f"{setting}.json", json.dumps(value)
+    if record.exists() and record.read_text(encoding="utf-8") != text:
+        raise InputError(f"{fold.parent} holds a training run with other {setting}; choose an empty folder.")
+    record.write_text(text, encoding="utf-8")
 
 
 def _without_fold(items: list) -> list:
