@@ -8,8 +8,11 @@ from GBMCommonLib.errors import Cancelled, InputError
 from GBMCommonLib.imaging.files import read_scan, read_volume
 from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.phantom import Tumor, synthetic_head
+from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.methods import MEMBERS, METHODS, PAPER_MEMBERS
+from GBMEnsembleLib.segmentation.obedience import obey
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.seeds import Seeds, read_seeds
@@ -62,6 +65,34 @@ def test_seeds_are_obeyed_even_against_the_image(two_lesions, method):
         assert labels_at(outline.at_threshold(threshold), contrary.background_lps_mm) == [0, 0]
 
 
+def test_a_tumor_seed_just_off_a_lesion_keeps_a_background_seed_from_deleting_it():
+    grid, confidence = Grid.axial((20, 20, 20)), np.zeros((20, 20, 20), np.float32)
+    confidence[5:15, 5:15, 5:15] = 1
+    obeyed = obey(confidence, Marks.of(Seeds([(15, 10, 10)], [(8, 8, 8)]), grid)) > 0.5
+    assert obeyed.sum() > 900
+    assert (obeyed[10, 10, 15], obeyed[8, 8, 8]) == (True, False)
+
+
+@pytest.mark.parametrize("method", ["ensemble", "network", "growcut"])
+def test_a_tumor_at_the_edge_of_a_fine_scan_keeps_its_last_slice_and_gets_a_warning(two_lesions, method):
+    scan, _, seeds = two_lesions
+    corner = scan.grid.to_index(seeds.tumor_lps_mm[1]) - (0, 20, 20)
+    slab = rescale(scan, scan.grid.regridded(corner, (0.4 / 1.5, 1, 1), (160, 40, 40)))
+    outline = outline_of(slab, Seeds(seeds.tumor_lps_mm[1:]), method)
+    areas = np.count_nonzero(outline.labels.array, axis=(1, 2))
+    assert areas[0] > 0.8 * areas.max() > 80
+    assert any("edge of the scan" in warning for warning in outline.warnings)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_seeds_on_the_faces_between_voxels_give_the_same_tumor(two_lesions, method):
+    scan, _, seeds = two_lesions
+    scan = scan.reoriented(Grid((1, 1, 1), np.diag([-1, 1, -1, 1])))
+    voxel = scan.grid.nearest_voxels(seeds.tumor_lps_mm[1:])
+    centered, between = (outline_of(scan, Seeds(scan.grid.to_world(voxel + shift)), method) for shift in (0, 0.5))
+    assert dice(centered.labels.array, between.labels.array) > 0.8
+
+
 def test_separate_lesions_are_each_measured(two_lesions):
     scan, truth, seeds = two_lesions
     outline = outline_of(scan, seeds)
@@ -90,6 +121,14 @@ def test_nothing_is_outlined_beyond_the_end_slices(two_lesions):
     outline = outline_of(scan, Seeds(seeds.tumor_lps_mm[:1], ends_lps_mm=[(32, -30, 5), (32, -30, 14)]))
     heights = scan.grid.to_world(np.argwhere(outline.labels.array))[:, 2]
     assert (heights.min(), heights.max()) == pytest.approx((5, 14), abs=0.76)
+
+
+@pytest.mark.parametrize(("last_z", "warned"), [(22, False), (-7, True)])
+def test_an_end_slice_through_the_body_of_a_lesion_is_pointed_out(two_lesions, last_z, warned):
+    scan, _, seeds = two_lesions
+    tumor = seeds.tumor_lps_mm[1 if warned else 0 :]
+    outline = outline_of(scan, Seeds(tumor, ends_lps_mm=[(0, 0, -20), (0, 0, last_z)]))
+    assert ["axial end slice" in warning for warning in outline.warnings] == [True] * warned
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.volume import Grid
@@ -70,3 +71,34 @@ def test_end_slices_marked_in_a_sagittal_view_limit_left_and_right():
 def test_a_lone_end_slice_limits_its_side_and_a_tumor_seed_beyond_one_lifts_it(tumor_z, ends_z, limits):
     seeds = Seeds([(9, 9, z) for z in tumor_z], ends_lps_mm=[(9, 9, z) for z in ends_z])
     assert Marks.of(seeds, GRID).limits == limits
+
+
+def test_a_tumor_on_one_slice_is_limited_to_that_slice():
+    marks = Marks.of(Seeds([(100, 90, 50)], ends_lps_mm=[(102, 88, 50), (97, 92, 50)]), GRID)
+    assert (marks.axis, marks.limits) == (0, (49.5, 50.5))
+
+
+def test_marks_made_by_scrolling_through_a_sagittal_view_need_only_one_seed():
+    marks = Marks.of(Seeds([(100, 90, 50)], ends_lps_mm=[(88, 90, 50), (112, 90, 50)]), GRID)
+    assert (marks.axis, marks.limits) == (2, (87.5, 112.5))
+
+
+def a_tilted_grid():
+    turn = np.eye(4)
+    turn[:3, :3] = Rotation.from_euler("x", 18, degrees=True).as_matrix()
+    return Grid(GRID.shape, turn @ GRID.affine)
+
+
+@pytest.mark.parametrize("aside_mm", [-40, 0, 40])
+def test_marks_anywhere_on_true_axial_planes_do_not_cut_the_tumor_of_an_oblique_scan(aside_mm):
+    grid, ends = a_tilted_grid(), np.array([(100, 80, 65), (100, 80, 95)])
+    aside = np.add(ends, (0, aside_mm, 0))
+    marks = Marks.of(Seeds([(100, 70, 80), (92, 86, 80), (110, 88, 80)], ends_lps_mm=aside), grid)
+    first, last = grid.to_index(ends)[:, 0]
+    assert first - 16 < marks.limits[0] < first < last < marks.limits[1] < last + 16
+
+
+def test_marks_on_an_oblique_scans_own_slices_are_exact():
+    grid = a_tilted_grid()
+    tumor, ends = grid.to_world([(50, 90, 95), (50, 110, 104)]), grid.to_world([(40, 20, 30), (62, 170, 90)])
+    assert Marks.of(Seeds(tumor, ends_lps_mm=ends), grid).limits == (39.5, 62.5)

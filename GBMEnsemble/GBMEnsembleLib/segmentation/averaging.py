@@ -1,6 +1,6 @@
 """Turning the members' confidence maps into one map and one threshold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,8 @@ from scipy.special import logit
 
 from GBMCommonLib.imaging.model import load_model
 from GBMEnsembleLib.segmentation.methods import MEMBERS
+
+_SLAB_SLICES = 16
 
 
 def otsu_threshold(confidence: np.ndarray) -> float:
@@ -31,9 +33,16 @@ def evidence(members: Mapping[str, np.ndarray]) -> np.ndarray:
 
 
 def weighted_confidence(members: Mapping[str, np.ndarray], models: Path) -> np.ndarray:
-    return load_model(models / "weights.onnx")(evidence(members)).reshape(members["network"].shape)
+    weigh = load_model(models / "weights.onnx")
+    return np.concatenate([weigh(evidence(slab)) for slab in _slabs(members)]).reshape(members["network"].shape)
 
 
 def disagreement(members: Mapping[str, np.ndarray]) -> np.ndarray:
     """Twice the members' standard deviation: 0 where they agree, 1 where half are sure of each answer."""
-    return 2 * np.std(list(members.values()), axis=0)
+    return np.concatenate([2 * np.std(list(slab.values()), axis=0) for slab in _slabs(members)])
+
+
+def _slabs(members: Mapping[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
+    """A few slices of every map at a time: stacked whole, those of a fine scan would take gigabytes."""
+    for start in range(0, len(next(iter(members.values()))), _SLAB_SLICES):
+        yield {name: member[start : start + _SLAB_SLICES] for name, member in members.items()}

@@ -6,9 +6,8 @@ import numpy as np
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.volume import Box, Grid, clipped_box
+from GBMEnsembleLib.segmentation.end_slices import NO_LIMITS, end_slices
 from GBMEnsembleLib.segmentation.seeds import Seeds
-
-NO_LIMITS = (-np.inf, np.inf)
 
 _IN_PLANE_MARGIN_MM = 25.0  # Huo's.
 
@@ -31,11 +30,10 @@ class Marks:
                 raise InputError(
                     f"{seeds.name} has its point '{label}' outside the scan; use seeds that were placed on this scan."
                 )
-        tumor, background, ends = map(grid.to_index, (seeds.tumor_lps_mm, seeds.background_lps_mm, seeds.ends_lps_mm))
+        tumor, background = grid.to_index(seeds.tumor_lps_mm), grid.to_index(seeds.background_lps_mm)
         if set(map(tuple, np.rint(tumor))) & set(map(tuple, np.rint(background))):
             raise InputError(f"{seeds.name} has a tumor and a background seed in one voxel; delete one of them.")
-        axis = _slice_axis(np.rint([*tumor, *background]), np.rint(ends), grid.anatomical_axes[0])
-        return cls(grid, tumor, background, axis, _limits(np.rint(tumor[:, axis]), np.rint(ends[:, axis])))
+        return cls(grid, tumor, background, *end_slices(seeds, grid))
 
     def seeds(self) -> Seeds:
         """The marks as a user would have placed them."""
@@ -77,24 +75,3 @@ class Marks:
         if np.isfinite(high):
             last[self.axis] = max(high - 0.5, self.tumor[:, self.axis].max())
         return clipped_box(first, last, self.grid.shape)
-
-
-def _slice_axis(seeds: np.ndarray, ends: np.ndarray, axial: int) -> int:
-    """The axis across the user's slices: the one on which most seeds share a slice and the end marks do not."""
-
-    def evidence(axis: int) -> tuple[int, bool, bool]:
-        on_one_slice = np.unique(seeds[:, axis], return_counts=True)[1].max()
-        # Two clicks share a row by chance too often to count as a plane.
-        return on_one_slice * (on_one_slice > 2), len(set(ends[:, axis])) == 2, axis == axial
-
-    return max(range(3), key=evidence)
-
-
-def _limits(tumor: np.ndarray, ends: np.ndarray) -> tuple[float, float]:
-    """The outer faces of the end slices. A tumor seed beyond one overrules it, and a lone mark limits its own side."""
-    low, high = NO_LIMITS
-    if len(ends) == 2:
-        low, high = sorted(ends)
-    elif len(ends) == 1 and ends[0] != np.median(tumor):
-        low, high = (ends[0], high) if ends[0] < np.median(tumor) else (low, ends[0])
-    return float(low - 0.5 if low <= tumor.min() else -np.inf), float(high + 0.5 if high >= tumor.max() else np.inf)

@@ -13,17 +13,21 @@ def obey(confidence: np.ndarray, marks: Marks) -> np.ndarray:
     """Drop lesions that the user clicked away, and paint a small dab at each seed that is still on the wrong side."""
     confidence = confidence.copy()
     tumor, background = marks.voxels(marks.tumor), marks.voxels(marks.background)
+    # First, so that a tumor seed just off the edge of its lesion still protects it.
+    _dab_contradicted(confidence, tumor, marks.grid.spacing_mm, 1)
     if (confidence[background] > 0.5).any():
         lesions = label_lesions(confidence > 0.5)[0]
         confidence[np.isin(lesions, np.setdiff1d(lesions[background], [0, *lesions[tumor]]))] = 0
     for voxels, wanted in ((background, 0), (tumor, 1)):
-        for voxel in np.transpose(voxels)[(confidence[voxels] > 0.5) != wanted]:
-            _dab(confidence, voxel, marks.grid.spacing_mm, wanted)
+        _dab_contradicted(confidence, voxels, marks.grid.spacing_mm, wanted)
     return confidence
 
 
-def _dab(confidence: np.ndarray, voxel: np.ndarray, spacing_mm: np.ndarray, wanted: float) -> None:
+def _dab_contradicted(
+    confidence: np.ndarray, voxels: tuple[np.ndarray, ...], spacing_mm: np.ndarray, wanted: float
+) -> None:
     sigma = _BRUSH_SIGMA_MM / spacing_mm
-    box = clipped_box(voxel - 3 * sigma, voxel + 3 * sigma, confidence.shape)
-    squared = sum(((axis - at) / width) ** 2 for axis, at, width in zip(np.ogrid[box], voxel, sigma, strict=True))
-    confidence[box] += np.exp(-squared / 2) * (wanted - confidence[box])
+    for voxel in np.transpose(voxels)[(confidence[voxels] > 0.5) != wanted]:
+        box = clipped_box(voxel - 3 * sigma, voxel + 3 * sigma, confidence.shape)
+        squared = sum(((axis - at) / width) ** 2 for axis, at, width in zip(np.ogrid[box], voxel, sigma, strict=True))
+        confidence[box] += np.exp(-squared / 2) * (wanted - confidence[box])

@@ -1,7 +1,6 @@
 """From a scan and seeds to an outline, by any method."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +9,10 @@ import numpy as np
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.volume import Volume, bounding_box, clipped_box
+from GBMCommonLib.imaging.volume import Box, Grid, Volume, bounding_box, clipped_box
 from GBMCommonLib.progress import Progress, portion, silent
 from GBMEnsembleLib.segmentation import averaging, fuzzy, growcut, network, svm
+from GBMEnsembleLib.segmentation.cautions import cautions
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, METHODS, MODEL_FILES, MODELS, PAPER_MEMBERS
 from GBMEnsembleLib.segmentation.obedience import obey
@@ -27,6 +27,7 @@ _MEMBERS: dict[str, Member] = {
     "svm": svm.confidence,
     "network": network.confidence,
 }
+_OTSU_METHODS = ("cma", "fuzzy", "svm")
 _COARSE_SPACING_MM = 2.0
 _FAINT_CONFIDENCE = 0.1
 _SURROUND_MM = 5
@@ -47,18 +48,22 @@ def segment(
         confidence = averaging.weighted_confidence(members, models)
     else:
         confidence = np.mean(list(members.values()), axis=0)
-    threshold = averaging.otsu_threshold(confidence) if method in ("cma", "fuzzy", "svm") else 0.5
-    warnings = tuple(_warnings(confidence > threshold, region, method))
+    between_ends, threshold = region.marks.between_end_slices(), 0.5
+    if method in _OTSU_METHODS:
+        threshold = averaging.otsu_threshold(confidence.compress(between_ends.ravel(), region.marks.axis))
+    recognized = confidence > threshold
     if method in OBEDIENT_METHODS:
-        confidence = obey(confidence, region.marks) * region.marks.between_end_slices()
+        confidence = obey(confidence, region.marks) * between_ends
 
     def as_scanned(array: np.ndarray) -> Volume:
         return Volume(np.clip(array, 0, 1), region.grid).reoriented(scan.original.grid)
 
     maps = {name: as_scanned(array) for name, array in members.items()}
-    outline = Outline(method, scan.original.grid, seeds, as_scanned(confidence), threshold, maps, 0, warnings, versions)
-    _ = outline.labels
-    # The time is known only once the labels are, and a copy made with `replace` would compute them again.
+    outline = Outline(method, scan.original.grid, seeds, as_scanned(confidence), threshold, maps, models=versions)
+    outlined = outline.labels.cropped(outline.grid.box_of(outline.mask.grid)).reoriented().array != 0
+    warnings = cautions(recognized, outlined, region, fixed_box=method not in OBEDIENT_METHODS)
+    # These are known only once the labels are, and a copy made with `replace` would compute the labels again.
+    object.__setattr__(outline, "warnings", tuple(warnings))
     object.__setattr__(outline, "seconds", time.perf_counter() - started)
     progress(1, "Done")
     return outline
@@ -91,8 +96,8 @@ def member_maps(
         progress(0.4 + 0.6 * number / len(names), METHODS[name])
         maps[name] = _MEMBERS[name](region)
 
-    corners = marks.grid.to_index(region.grid.corners_lps_mm[[0, -1]])
-    box = clipped_box(*corners, marks.grid.shape)
+    # The network's window may stop 1 mm short of the scan's edge, which must not cost the tumor its last slice.
+    box = _overlapped(marks.grid, region.grid, margin_mm=1.0 if method in OBEDIENT_METHODS else 0.0)
     block = replace(region, marks=marks.on(marks.grid.cropped(box)))
     allowed = scan.inside(box, with_margin=method in OBEDIENT_METHODS) & block.marks.between_end_slices()
     return {name: rescale(volume, block.grid).array * allowed for name, volume in maps.items()}, block
@@ -104,6 +109,13 @@ def paper_region(scan: PreparedScan, marks: Marks, models: Path) -> Region:
     return Region(scan, marks.on(scan.working_grid.cropped(box)), models)
 
 
+def _overlapped(grid: Grid, region: Grid, margin_mm: float) -> Box:
+    """The voxels of `grid` that a widened region along the same axes overlaps by more than a rounding error."""
+    reach = 0.499 + margin_mm / region.spacing_mm
+    first, last = grid.to_index(region.to_world([-reach, np.array(region.shape) - 1 + reach]))
+    return clipped_box(first, last, grid.shape)
+
+
 def _around(first_answer: Volume, region: Region) -> Region:
     """A coarse region for the slow members, around the seeds and all that the network suspects."""
     marks = region.marks.on(first_answer.grid)
@@ -113,13 +125,3 @@ def _around(first_answer: Volume, region: Region) -> Region:
     assert box is not None
     grid = first_answer.grid.cropped(box).with_spacing(_COARSE_SPACING_MM)
     return replace(region, marks=marks.on(grid), correct_bias=False, encloses_tumor=True)
-
-
-def _warnings(tumor: np.ndarray, region: Region, method: str) -> Iterator[str]:
-    if region.scan.skull_remains:
-        yield "The brain could not be separated from the skull around these seeds; check that no scalp is outlined."
-    if not tumor[region.marks.voxels(region.marks.tumor)].any():
-        yield "No enhancing tumor was recognized at any tumor seed; check that they lie in the enhancement."
-    open_axes = {0, 1, 2} - ({region.marks.axis} if region.marks.has_end_slices else set())
-    if method not in OBEDIENT_METHODS and any(tumor.take([0, -1], axis).any() for axis in open_axes):
-        yield "The outline reaches the edge of the volume of interest, so it leaks or is cut off; add seeds there."

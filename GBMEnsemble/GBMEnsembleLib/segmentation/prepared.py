@@ -121,7 +121,7 @@ class PreparedScan:
             return resample(self._brain, self._sample.grid, nearest=True).array
         tissue = values != (np.nan if self._padding is None else self._padding)
         if not tissue.any():
-            raise InputError("The scan is almost entirely blank; choose the contrast T1 itself, not a mask.")
+            raise InputError("The scan is almost blank or only a few voxels wide; choose the whole contrast T1.")
         if not self._stripped:
             air, bright = np.percentile(values[tissue], (1, 98))
             tissue &= values >= air + 0.12 * (bright - air)

@@ -15,12 +15,14 @@ _BATCH_VOXELS = 2048
 
 def confidence(region: Region) -> Volume:
     model = load_model(region.models / "svm.onnx")
-    scores = [
-        model(slab[start : start + _BATCH_VOXELS])
-        for slab in region_features(region)
-        for start in range(0, len(slab), _BATCH_VOXELS)
-    ]
-    return Volume(np.concatenate(scores).reshape(region.grid.shape) * (region.image > 0), region.grid)
+    in_brain, scores, done = region.image.ravel() > 0, np.zeros(region.image.size, np.float32), 0
+    for slab in region_features(region):
+        rows = np.flatnonzero(in_brain[done : done + len(slab)])
+        for start in range(0, len(rows), _BATCH_VOXELS):
+            batch = rows[start : start + _BATCH_VOXELS]
+            scores[done + batch] = model(slab[batch]).ravel()
+        done += len(slab)
+    return Volume(scores.reshape(region.grid.shape), region.grid)
 
 
 def region_features(region: Region) -> Iterator[np.ndarray]:

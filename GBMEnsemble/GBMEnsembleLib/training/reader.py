@@ -4,7 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from GBMCommonLib.imaging.volume import Volume
-from GBMEnsembleLib.segmentation.marks import NO_LIMITS, Marks
+from GBMEnsembleLib.segmentation.end_slices import NO_LIMITS
+from GBMEnsembleLib.segmentation.marks import Marks
 
 
 def protocol_marks(rng: np.random.Generator, tumor: Volume) -> Marks:

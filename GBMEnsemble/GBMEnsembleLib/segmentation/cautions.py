@@ -1,0 +1,52 @@
+"""Signs that an outline may be wrong, which its confidence map does not show."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from GBMCommonLib.imaging.measures import label_lesions
+from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.region import Region
+
+# A round lesion that ends within a slice is under three slices wide there, or else far narrower than at its widest.
+_BLUNT_WIDTH_SLICES = 4
+_BLUNT_WIDTH_MM = 10
+_BLUNT_SHARE_OF_WIDEST = 0.5
+
+
+def cautions(recognized: np.ndarray, outlined: np.ndarray, block: Region, *, fixed_box: bool) -> Iterator[str]:
+    """Both masks lie on the block, before and after the seeds and the cleaning had their say.
+
+    `fixed_box` is for methods whose volume of interest does not grow with the tumor.
+    """
+    marks = block.marks
+    if block.scan.skull_remains:
+        yield "The brain could not be separated from the skull around these seeds; check that no scalp is outlined."
+    if not recognized[marks.voxels(marks.tumor)].any():
+        yield "No enhancing tumor was recognized at any tumor seed; check that they lie in the enhancement."
+
+    scan_grid = block.scan.scan.grid
+    touched = np.array([[outlined.take(end, axis).any() for end in (0, -1)] for axis in range(3)])
+    sides = zip(scan_grid.box_of(block.grid), scan_grid.shape, strict=True)
+    at_scan_edge = np.array([[side.start == 0, side.stop == size] for side, size in sides])
+    if (touched & at_scan_edge).any():
+        yield "The outline reaches the edge of the scan, so the volume may be too small; use a scan of the whole tumor."
+    touched[marks.axis] &= np.isinf(marks.limits)
+    if fixed_box and (touched & ~at_scan_edge).any():
+        yield "The outline reaches the edge of the volume of interest, so it leaks or is cut off; add seeds there."
+    if _ends_bluntly(outlined, marks):
+        view = ("axial", "coronal", "sagittal")[marks.grid.anatomical_axes.index(marks.axis)]
+        yield f"The outline is still wide on a marked {view} end slice; move the mark if the tumor goes on beyond it."
+
+
+def _ends_bluntly(outlined: np.ndarray, marks: Marks) -> bool:
+    """Whether an end slice cuts through the body of a lesion."""
+    slices, slice_mm = np.moveaxis(outlined, marks.axis, 0), marks.grid.spacing_mm[marks.axis]
+    ends = [round(at) for at in np.add(marks.limits, (0.5, -0.5)) if -0.5 < at < len(slices) - 0.5]
+    width_mm = max(_BLUNT_WIDTH_SLICES * slice_mm, _BLUNT_WIDTH_MM)
+    least_voxels = np.pi / 4 * width_mm**2 * slice_mm / marks.grid.voxel_volume_mm3
+    if not any(np.count_nonzero(slices[end]) > least_voxels for end in ends):
+        return False
+    lesions, count = label_lesions(slices)
+    areas = np.array([np.bincount(plane.ravel(), minlength=count + 1)[1:] for plane in lesions])
+    return bool((areas[ends] > np.maximum(_BLUNT_SHARE_OF_WIDEST * areas.max(axis=0), least_voxels)).any())
