@@ -212,6 +212,14 @@ def test_more_steroids_rule_out_response_but_never_hide_progression():
     assert every_100_days(10, 14, events=doses(4, 2)) == "baseline PD?"
 
 
+@pytest.mark.parametrize(
+    ("start", "surgery", "later"), [("day-0", "day-0", "day-90"), ("2024-01-08", "2024-01-10", "2024-04-10")]
+)
+def test_steroids_begun_by_the_day_of_surgery_are_those_of_the_post_scan(start, surgery, later):
+    events = [(start, "steroids", "8"), (surgery, "surgery"), (later, "steroids", "4")]
+    assert codes(a_patient({"pre": 30, "post": 10, later: 2}, events)) == "NE baseline PR?"
+
+
 def test_a_complete_response_allows_only_replacement_steroids():
     assert every_100_days(10, 0, events=doses(4, 1)) == "baseline CR?"
     assert every_100_days(10, 0, events=doses(4, 1.1)) == "baseline PR?"

@@ -30,7 +30,12 @@ class Timeline:
 
     def visit_at(self, event: Event) -> int:
         """The first visit at or after the event, which may be one past the last."""
-        return bisect_left(self._ranks, event.timepoint.rank)
+        index = bisect_left(self._ranks, event.timepoint.rank)
+        # `post` sorts before every date, though it follows all that happened up to the day of surgery.
+        if index and self._visits[index - 1].kind == "post":
+            days = self.days_between(self._visits[index - 1], event.timepoint)
+            return index - (days is not None and days <= 0)
+        return index
 
     def day(self, timepoint: Timepoint) -> float | None:
         """On a scale whose differences are days; None where only the order is known."""
