@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 import slicer
+import vtk
 
-from ensemble_module.reader import TUMOR, add_points
+from ensemble_module.reader import TUMOR, add_points, add_transform
 from GBMCommonLib.imaging.files import read_volume
 from GBMCommonLib.scene.geometry import swap_ras_lps
 from GBMEnsembleLib import cli
@@ -28,7 +29,7 @@ def test_clicks_on_a_real_scan_give_the_labels_and_files_of_the_command_line(rea
     storage.UnRegister(None)
     storage.SetFileName(str(tmp_path / "clicked.mrk.json"))
     assert storage.WriteData(reader.case.seedsNode)
-    command, panel = tmp_path / "command", tmp_path / "panel é"
+    command, panel = tmp_path / "command", tmp_path / "panel é 山田"
     assert cli.main(["segment", str(scan), "--seeds", storage.GetFileName(), "--out", str(command)]) == 0
 
     reader.desktop.answers.append(panel)
@@ -193,3 +194,17 @@ def test_undoing_while_the_pointer_hovers_leaves_the_other_seeds_in_place(reader
 
     placed = np.array([position for _label, position in worldPoints(reader.case.seedsNode)])
     assert placed == pytest.approx(np.array([reader.RIM, reader.HEALTHY, reader.FAR_RIM]), abs=0.5)
+
+
+def test_the_view_turns_to_the_slices_of_an_oblique_scan(reader, a_scan_node):
+    tilt = add_transform()
+    turn = vtk.vtkTransform()
+    turn.RotateWXYZ(20, 1, 1, 0)
+    tilt.SetMatrixTransformToParent(turn.GetMatrix())
+    a_scan_node.SetAndObserveTransformNodeID(tilt.GetID())
+    a_scan_node.HardenTransform()
+
+    reader.choose(reader.panel.scan.selector, a_scan_node)
+
+    view_to_ras = slicer.util.arrayFromVTKMatrix(slicer.mrmlScene.GetNodeByID("vtkMRMLSliceNodeRed").GetSliceToRAS())
+    assert abs(view_to_ras[:3, 2] @ turn.TransformVector(0, 0, 1)) == pytest.approx(1)
