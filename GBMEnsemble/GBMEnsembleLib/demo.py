@@ -21,4 +21,4 @@ def demo_case() -> tuple[Volume, Seeds]:
         rim.append(ray[crossing[len(crossing) // 2]])
         background.append(ray[crossing[-1] + 6])
     ends = [(index, *background[0][1:]) for index in np.flatnonzero(enhancing.any(axis=(1, 2)))[[0, -1]]]
-    return scans["t1c"], Seeds(*map(grid.to_world, (rim, background, ends)))
+    return scans["t1c"], Seeds(grid.to_world(rim), grid.to_world(background), grid.to_world(ends))

@@ -35,7 +35,7 @@ class Grid:
     def axial(cls, shape: tuple[int, ...], spacing_mm: ArrayLike = 1.0, origin_lps_mm: ArrayLike = 0.0) -> "Grid":
         """A grid whose array axes run to superior, posterior and left."""
         affine = np.eye(4)
-        affine[:3, :3] = np.eye(3)[::-1] * spacing_mm
+        affine[:3, :3] = np.eye(3)[::-1] * np.asarray(spacing_mm)
         affine[:3, 3] = origin_lps_mm
         return cls(shape, affine)
 
@@ -124,7 +124,7 @@ class Volume:
         return Volume(array, grid)
 
     def reoriented(self, like: Grid | None = None) -> "Volume":
-        """The same voxels, with axes ordered and flipped as in `like`, or else as in `Grid.axial`. Nothing is copied."""
+        """The same voxels, with axes ordered and flipped as in `like`, or else as in `Grid.axial`; not a copy."""
         like = like or Grid.axial((1, 1, 1))
         order = np.array(self.grid.anatomical_axes)[np.argsort(like.anatomical_axes)]
         array, affine = self.array.transpose(order), self.grid.affine[:, [*order, 3]]
@@ -135,7 +135,7 @@ class Volume:
 
 def bounding_box(mask: np.ndarray, margin_voxels: ArrayLike = 0) -> Box | None:
     """The block around a mask's non-zero voxels, kept inside the array; None if there are none."""
-    plane = mask.any(axis=0)
+    plane = np.asarray(mask.any(axis=0))
     if not plane.any():
         return None
     occupied = [np.flatnonzero(line) for line in (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))]

@@ -22,7 +22,7 @@ def voxel_features(image: np.ndarray, wanted: tuple[np.ndarray, ...]) -> np.ndar
     """
     features = np.empty((len(SCALES_MM), 14, *map(len, wanted)), np.float32)
     for at_scale, sigma in zip(features, SCALES_MM, strict=True):
-        filtered = {(): image}
+        filtered: dict[tuple[int, ...], np.ndarray] = {(): image}
         for axis, rows in enumerate(wanted):
             filtered = {
                 (*orders, order): filter_axes(array, _along(axis, _gaussian(image.shape[axis], sigma, order)[rows]))

@@ -39,7 +39,8 @@ class Marks:
         """The marks as a user would have placed them."""
         ends = np.repeat(self.tumor[:1], 2, axis=0)
         ends[:, self.axis] = np.add(self.limits, (0.5, -0.5))
-        return Seeds(*map(self.grid.to_world, (self.tumor, self.background, ends[np.isfinite(self.limits)])))
+        to_world = self.grid.to_world
+        return Seeds(to_world(self.tumor), to_world(self.background), to_world(ends[np.isfinite(self.limits)]))
 
     @property
     def has_end_slices(self) -> bool:

@@ -12,8 +12,8 @@ def protocol_marks(rng: np.random.Generator, tumor: Volume) -> Marks:
     """Huo's protocol on a mask with axial slices first: exact end slices, and 3 to 5 seeds of each kind."""
     occupied = np.flatnonzero(tumor.array.any(axis=(1, 2)))
     at = _nearest(occupied, (occupied[0] + occupied[-1]) / 2)
-    seeds = _tumor_points(rng, tumor, at, rng.integers(3, 6), tidy=True)
-    background = _background_points(rng, tumor, at, rng.integers(3, 6), (3, 10))
+    seeds = _tumor_points(rng, tumor, at, int(rng.integers(3, 6)), tidy=True)
+    background = _background_points(rng, tumor, at, int(rng.integers(3, 6)), (3, 10))
     return Marks(tumor.grid, seeds, background, 0, (occupied[0] - 0.5, occupied[-1] + 0.5))
 
 
@@ -23,8 +23,8 @@ def untidy_marks(rng: np.random.Generator, tumor: Volume, image: np.ndarray) -> 
     first, last = occupied[0], occupied[-1]
     at = _nearest(occupied, (first + last) / 2 + rng.normal() * (last - first) * rng.choice([0, 0.15]))
     one_click = rng.random() < 0.25
-    seeds = _tumor_points(rng, tumor, at, 1 if one_click else rng.integers(2, 7), tidy=rng.random() < 0.65)
-    background_count = rng.integers(1, 7) * (rng.random() < (0.15 if one_click else 0.8))
+    seeds = _tumor_points(rng, tumor, at, 1 if one_click else int(rng.integers(2, 7)), tidy=rng.random() < 0.65)
+    background_count = int(rng.integers(1, 7)) * (rng.random() < (0.15 if one_click else 0.8))
     background = _background_points(rng, tumor, at, background_count, (2, rng.choice([10, 20])))
     if rng.random() < 0.3:
         seeds = np.concatenate([seeds, _corrections(rng, tumor.array, -image, choice_of=5)])

@@ -44,7 +44,9 @@ def fit_weights(readings: Sequence[Reading], path: Path) -> dict[str, float]:
         value = np.mean(np.logaddexp(0, log_odds) - truth * log_odds) + _SHRINKAGE * departure @ departure
         return value, (expit(log_odds) - truth) @ columns / len(truth) + 2 * _SHRINKAGE * departure
 
-    weights = minimize(loss, _NETWORK_ALONE, jac=True, bounds=[(_SMALLEST_WEIGHT, None)] * len(MEMBERS) + [(None, None)]).x
+    weights = minimize(
+        loss, _NETWORK_ALONE, jac=True, bounds=[(_SMALLEST_WEIGHT, None)] * len(MEMBERS) + [(None, None)]
+    ).x
     steps = [("log_odds", "Gemm", "rows", "weights", "intercept"), ("confidence", "Sigmoid", "log_odds")]
     save_graph(path, steps, {"weights": weights[:-1, None], "intercept": weights[-1:]}, len(MEMBERS))
     return dict(zip((*MEMBERS, "intercept"), weights.tolist(), strict=True))
