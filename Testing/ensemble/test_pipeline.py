@@ -10,11 +10,13 @@ from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.phantom import Tumor, synthetic_head
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMEnsembleLib.segmentation.cautions import cautions
 from GBMEnsembleLib.segmentation.marks import Marks
-from GBMEnsembleLib.segmentation.methods import MEMBERS, METHODS, PAPER_MEMBERS
+from GBMEnsembleLib.segmentation.methods import MEMBERS, METHODS, MODELS, PAPER_MEMBERS
 from GBMEnsembleLib.segmentation.obedience import obey
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
+from GBMEnsembleLib.segmentation.region import Region
 from GBMEnsembleLib.segmentation.seeds import Seeds, read_seeds
 
 
@@ -160,6 +162,21 @@ def test_a_scan_of_part_of_the_head_is_measured_with_a_warning():
     outline = outline_of(ball.with_array(rng.normal(100 + 90 * ball.array, 8).astype("f")), Seeds([(20, 20, 20)]))
     assert outline.volume_ml == pytest.approx(volume_ml(ball), rel=0.25)
     assert "check that no scalp" in outline.warnings[0]
+
+
+def test_an_outline_that_fills_the_brain_is_pointed_out(two_lesions):
+    scan, _, seeds = two_lesions
+    block, brain = Region(PreparedScan(scan), Marks.of(seeds, scan.grid), MODELS), scan.array != 0
+    (warning,) = cautions(brain, brain, block, fixed_box=True)
+    assert "too large" in warning
+
+
+def test_a_bright_thick_slice_does_not_bleed_into_its_neighbors():
+    image = np.random.default_rng(0).normal(100, 1, (20, 40, 40)).astype("f")
+    image[10] += 20
+    scan = PreparedScan(Volume(image, Grid.axial(image.shape, (5, 1, 1))), remove_skull=False)
+    profile = scan.standardized(scan.working_grid).reshape(20, -1).mean(axis=1)
+    assert profile[9] <= profile[5] < profile[10]
 
 
 def test_seeds_on_the_blank_around_a_stripped_brain_are_refused(two_lesions):

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from GBMCommonLib.imaging.resampling import resample, rescale
+from GBMCommonLib.imaging.resampling import filter_axes, resample, rescale
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
@@ -22,6 +23,15 @@ def oblique(scan):
     return resample(scan, Grid(scan.grid.shape, turn @ scan.grid.affine))
 
 
+def finer_in_plane(scan):
+    """Interpolated without blur, as a scanner does it."""
+    zooms = [
+        ndimage.zoom(np.eye(size, dtype="f"), (2, 1), mode="reflect", grid_mode=True) for size in scan.grid.shape[1:]
+    ]
+    brain = (scan.array != 0).repeat(2, axis=1).repeat(2, axis=2)
+    return Volume(filter_axes(scan.array, [None, *zooms]) * brain, scan.grid.with_spacing((1, 0.5, 0.5)))
+
+
 def z_scored(scan, *, within_brain):
     brain = scan.array != 0
     scores = (scan.array - scan.array[brain].mean()) / scan.array[brain].std()
@@ -35,7 +45,7 @@ CHANGES = {
     "z-scored": (lambda scan: z_scored(scan, within_brain=False), 0.01),
     "z-scored within the brain": (lambda scan: z_scored(scan, within_brain=True), 0.01),
     "oblique": (oblique, 0.05),
-    "0.5 mm in plane": (lambda scan: rescale(scan, scan.grid.with_spacing((1, 0.5, 0.5))), 0.05),
+    "0.5 mm in plane": (finer_in_plane, 0.05),
     "5 mm slices": (lambda scan: rescale(scan, scan.grid.with_spacing((5, 1, 1))), 0.15),
 }
 

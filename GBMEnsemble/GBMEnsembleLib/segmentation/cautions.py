@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from GBMCommonLib.imaging.measures import label_lesions
+from GBMCommonLib.imaging.measures import label_lesions, volume_ml
+from GBMCommonLib.imaging.volume import Volume
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.region import Region
+
+_LARGEST_TUMOR_ML = 250
 
 # A round lesion that ends within a slice is under three slices wide there, or else far narrower than at its widest.
 _BLUNT_WIDTH_SLICES = 4
@@ -24,6 +27,8 @@ def cautions(recognized: np.ndarray, outlined: np.ndarray, block: Region, *, fix
         yield "The brain could not be separated from the skull around these seeds; check that no scalp is outlined."
     if not recognized[marks.voxels(marks.tumor)].any():
         yield "No enhancing tumor was recognized at any tumor seed; check that they lie in the enhancement."
+    if volume_ml(Volume(outlined, block.grid)) > _LARGEST_TUMOR_ML:
+        yield "The outline is too large for an enhancing tumor; check that no tumor seed lies in healthy brain."
 
     scan_grid = block.scan.scan.grid
     touched = np.array([[outlined.take(end, axis).any() for end in (0, -1)] for axis in range(3)])

@@ -18,6 +18,9 @@ WHITE_MATTER_LEVEL = 110.0  # FreeSurfer's, which Huo used.
 # Room for a tumor that bulges past the brain mask. Only the network gets it: it has learned to ignore the skull.
 _BRAIN_MARGIN_MM = 4.0
 
+_THICK_SLICE_MM = 2.5
+_SLICE_SHARPENING = (-0.35, 1.7, -0.35)  # Chosen on training cases averaged into slices of 3 to 6.5 mm.
+
 
 class PreparedScan:
     """A contrast T1 with its brain, intensity levels and bias field, each found once and only if needed.
@@ -68,9 +71,9 @@ class PreparedScan:
     def standardized(self, grid: Grid) -> np.ndarray:
         """The brain as the network sees it."""
         box = self._box_over(grid)
-        block = self.scan.cropped(box)
-        values = np.where(self.inside(box), self._levels.standardized(block.array), np.float32(OUTSIDE_BRAIN))
-        return rescale(block.with_array(values), grid).array
+        block, inside = self.scan.cropped(box), self.inside(box)
+        values = self._levels.standardized(_with_crisp_slices(block, inside))
+        return rescale(block.with_array(np.where(inside, values, np.float32(OUTSIDE_BRAIN))), grid).array
 
     def normalized(self, grid: Grid, *, correct_bias: bool) -> Volume:
         """The brain as the paper's methods see it: black is 0 and white matter is 110."""
@@ -143,6 +146,16 @@ class PreparedScan:
     def _log_bias(self) -> Volume:
         coarse = rescale(self.scan, self._sample.grid)
         return log_bias_field(coarse.with_array(coarse.array - self._black), coarse.with_array(self._sample_brain))
+
+
+def _with_crisp_slices(scan: Volume, inside: np.ndarray) -> np.ndarray:
+    """Offset the blur of interpolating between thick slices, which makes the network enlarge thin rims."""
+    axis = int(scan.grid.spacing_mm.argmax())
+    if scan.grid.spacing_mm[axis] < _THICK_SLICE_MM:
+        return scan.array
+    # Beside the blank around the brain, the overshoot would look like enhancement.
+    interior = ndimage.minimum_filter1d(inside, len(_SLICE_SHARPENING), axis)
+    return np.where(interior, ndimage.correlate1d(scan.array, _SLICE_SHARPENING, axis, np.float32), scan.array)
 
 
 def _white_matter_peak(values: np.ndarray) -> float:
