@@ -171,6 +171,15 @@ def test_an_outline_that_fills_the_brain_is_pointed_out(two_lesions):
     assert "too large" in warning
 
 
+def test_an_outline_that_the_skull_removal_cuts_off_is_pointed_out(a_tumor_under_the_scalp):
+    scan, grid = a_tumor_under_the_scalp[0], a_tumor_under_the_scalp[0].scan.grid
+    block = Region(scan, Marks.of(Seeds([(60, 0, 10)]), grid), MODELS)
+    ball = np.linalg.norm(grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1)) - (66, 0, 10), axis=-1) < 15
+    bulge = ball & scan.inside(grid.box_of(grid))
+    (warning,) = cautions(bulge, bulge, block, fixed_box=False)
+    assert "cut off at the skull" in warning
+
+
 def test_a_bright_thick_slice_does_not_bleed_into_its_neighbors():
     image = np.random.default_rng(0).normal(100, 1, (20, 40, 40)).astype("f")
     image[10] += 20
@@ -193,11 +202,8 @@ def test_the_most_uncertain_point_is_where_confidence_is_nearest_the_threshold()
     grid, confidence = Grid.axial((9, 9, 9), 2.0), np.zeros((9, 9, 9), np.float32)
     confidence[2], confidence[6, 3, 4] = 1, 0.5
     outline = outline_of(Volume(np.random.default_rng(0).random(grid.shape, "f"), grid), Seeds([(4, 4, 4)]), "fuzzy")
-    assert replace(outline, confidence=Volume(confidence, grid), threshold=0.5).most_uncertain_lps_mm.tolist() == [
-        8,
-        6,
-        12,
-    ]
+    outline = replace(outline, confidence=Volume(confidence, grid), threshold=0.5)
+    assert outline.most_uncertain_lps_mm.tolist() == [8, 6, 12]
 
 
 def test_progress_rises_to_one_and_can_cancel(two_lesions):

@@ -45,7 +45,8 @@ CHANGES = {
     "z-scored": (lambda scan: z_scored(scan, within_brain=False), 0.01),
     "z-scored within the brain": (lambda scan: z_scored(scan, within_brain=True), 0.01),
     "oblique": (oblique, 0.05),
-    "0.5 mm in plane": (finer_in_plane, 0.05),
+    "0.5 mm in plane, by splines": (finer_in_plane, 0.05),
+    "0.5 mm in plane, linearly": (lambda scan: rescale(scan, scan.grid.with_spacing((1, 0.5, 0.5))), 0.05),
     "5 mm slices": (lambda scan: rescale(scan, scan.grid.with_spacing((5, 1, 1))), 0.15),
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import ndimage
 
 from GBMCommonLib.imaging.measures import label_lesions, volume_ml
 from GBMCommonLib.imaging.volume import Volume
@@ -10,6 +11,7 @@ from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.region import Region
 
 _LARGEST_TUMOR_ML = 250
+_AT_BRAIN_LIMIT_ML = 0.3
 
 # A round lesion that ends within a slice is under three slices wide there, or else far narrower than at its widest.
 _BLUNT_WIDTH_SLICES = 4
@@ -31,6 +33,10 @@ def cautions(recognized: np.ndarray, outlined: np.ndarray, block: Region, *, fix
         yield "The outline is too large for an enhancing tumor; check that no tumor seed lies in healthy brain."
 
     scan_grid = block.scan.scan.grid
+    if not fixed_box and block.scan.skull_removed:
+        deep = ndimage.binary_erosion(block.scan.inside(scan_grid.box_of(block.grid)), border_value=1)
+        if volume_ml(Volume(outlined & ~deep, block.grid)) > _AT_BRAIN_LIMIT_ML:
+            yield "The outline is cut off at the skull; if the tumor goes on beyond it, add a tumor seed out there."
     touched = np.array([[outlined.take(end, axis).any() for end in (0, -1)] for axis in range(3)])
     sides = zip(scan_grid.box_of(block.grid), scan_grid.shape, strict=True)
     at_scan_edge = np.array([[side.start == 0, side.stop == size] for side, size in sides])

@@ -21,6 +21,10 @@ _CLEARANCE_MM = 3
 _GROWTH_MM = 20
 _SMALLEST_LESION_TO_FOLLOW_MM3 = 100
 
+# Thick slices smear a rim over more voxels. This keeps the median volume of training cases averaged into such slices.
+_LOG_ODDS_PER_SLICE_MM = 0.08
+_THIN_SLICE_MM = 2.0
+
 
 def confidence(region: Region) -> Volume:
     """The confidence in a 1 mm window around the marks, which may reach beyond the region and the scan."""
@@ -63,6 +67,7 @@ def _predict(window: Region, *, mirrored: bool = False) -> Volume:
         marks = replace(marks, tumor=last - marks.tumor, background=last - marks.background, limits=(low, high))
     inputs = network_inputs(np.flip(image) if mirrored else image, marks)
     logits = unfold(load_model(window.models / "network.onnx")(inputs[None])[0])[0]
+    logits = logits - _LOG_ODDS_PER_SLICE_MM * max(float(window.scan.scan.grid.spacing_mm.max()) - _THIN_SLICE_MM, 0)
     return Volume(expit(np.flip(logits) if mirrored else logits), window.grid)
 
 

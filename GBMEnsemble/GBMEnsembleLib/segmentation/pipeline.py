@@ -41,29 +41,17 @@ def segment(
         raise InputError(f"'{method}' is not a method; choose one of {', '.join(METHODS)}.")
     versions = {name: load_model(models / name).version for name in MODEL_FILES.get(method, ())}
     started = time.perf_counter()
-    members, region = member_maps(scan, seeds, method, portion(progress, 0, 0.95), models)
-
+    members, working = member_maps(scan, seeds, method, portion(progress, 0, 0.95), models)
     progress(0.95, "Drawing the outline")
+    # Weighing the maps after they had left the 1 mm grid would move the edge by a share of the scan's own voxel.
     if method == "ensemble":
         confidence = averaging.weighted_confidence(members, models)
     else:
         confidence = np.mean(list(members.values()), axis=0)
-    between_ends, threshold = region.marks.between_end_slices(), 0.5
-    if method in _OTSU_METHODS:
-        threshold = averaging.otsu_threshold(confidence.compress(between_ends.ravel(), region.marks.axis))
-    recognized = confidence > threshold
-    if method in OBEDIENT_METHODS:
-        confidence = obey(confidence, region.marks) * between_ends
-
-    def as_scanned(array: np.ndarray) -> Volume:
-        return Volume(np.clip(array, 0, 1), region.grid).reoriented(scan.original.grid)
-
-    maps = {name: as_scanned(array) for name, array in members.items()}
-    outline = Outline(method, scan.original.grid, seeds, as_scanned(confidence), threshold, maps, models=versions)
-    outlined = outline.labels.cropped(outline.grid.box_of(outline.mask.grid)).reoriented().array != 0
-    warnings = cautions(recognized, outlined, region, fixed_box=method not in OBEDIENT_METHODS)
+    outline, warnings = _on_scan(confidence, members, working, seeds, method, versions)
+    _ = outline.labels
     # These are known only once the labels are, and a copy made with `replace` would compute the labels again.
-    object.__setattr__(outline, "warnings", tuple(warnings))
+    object.__setattr__(outline, "warnings", warnings)
     object.__setattr__(outline, "seconds", time.perf_counter() - started)
     progress(1, "Done")
     return outline
@@ -72,7 +60,7 @@ def segment(
 def member_maps(
     scan: PreparedScan, seeds: Seeds, method: str, progress: Progress = silent, models: Path = MODELS
 ) -> tuple[dict[str, np.ndarray], Region]:
-    """The confidence maps of a method's members, and the block of the scan's own voxels on which they lie."""
+    """The confidence maps of a method's members, and the region of the 1 mm working grid on which they lie."""
     marks = Marks.of(seeds, scan.scan.grid)
     progress(0, "Finding the brain")
     if not scan.holds(marks.tumor):
@@ -97,10 +85,42 @@ def member_maps(
         maps[name] = _MEMBERS[name](region)
 
     # The network's window may stop 1 mm short of the scan's edge, which must not cost the tumor its last slice.
-    box = _overlapped(marks.grid, region.grid, margin_mm=1.0 if method in OBEDIENT_METHODS else 0.0)
-    block = replace(region, marks=marks.on(marks.grid.cropped(box)))
-    allowed = scan.inside(box, with_margin=method in OBEDIENT_METHODS) & block.marks.between_end_slices()
-    return {name: rescale(volume, block.grid).array * allowed for name, volume in maps.items()}, block
+    box = _overlapped(scan.working_grid, region.grid, margin_mm=1.0 if method in OBEDIENT_METHODS else 0.0)
+    region = replace(region, marks=marks.on(scan.working_grid.cropped(box)))
+    return {name: rescale(volume, region.grid).array for name, volume in maps.items()}, region
+
+
+def _on_scan(
+    confidence: np.ndarray,
+    members: dict[str, np.ndarray],
+    working: Region,
+    seeds: Seeds,
+    method: str,
+    versions: dict[str, str],
+) -> tuple[Outline, tuple[str, ...]]:
+    """The outline on the scan's own voxels, where its threshold is chosen, and the warnings that it deserves."""
+    scan, obedient = working.scan, method in OBEDIENT_METHODS
+    box = _overlapped(scan.scan.grid, working.grid)
+    block = replace(working, marks=Marks.of(seeds, scan.scan.grid).on(scan.scan.grid.cropped(box)))
+    between_ends = block.marks.between_end_slices()
+    allowed = scan.inside(box, with_margin=obedient) & between_ends
+
+    def on_block(array: np.ndarray) -> np.ndarray:
+        return rescale(Volume(array, working.grid), block.grid).array * allowed
+
+    def as_stored(array: np.ndarray) -> Volume:
+        return Volume(np.clip(array, 0, 1), block.grid).reoriented(scan.original.grid)
+
+    confidence, threshold = on_block(confidence), 0.5
+    if method in _OTSU_METHODS:
+        threshold = averaging.otsu_threshold(confidence.compress(between_ends.ravel(), block.marks.axis))
+    recognized = confidence > threshold
+    if obedient:
+        confidence = obey(confidence, block.marks) * between_ends
+    maps = {name: as_stored(on_block(array)) for name, array in members.items()}
+    outline = Outline(method, scan.original.grid, seeds, as_stored(confidence), threshold, maps, models=versions)
+    warnings = cautions(recognized, outline.mask.reoriented().array, block, fixed_box=not obedient)
+    return outline, tuple(warnings)
 
 
 def paper_region(scan: PreparedScan, marks: Marks, models: Path) -> Region:
@@ -109,7 +129,7 @@ def paper_region(scan: PreparedScan, marks: Marks, models: Path) -> Region:
     return Region(scan, marks.on(scan.working_grid.cropped(box)), models)
 
 
-def _overlapped(grid: Grid, region: Grid, margin_mm: float) -> Box:
+def _overlapped(grid: Grid, region: Grid, margin_mm: float = 0.0) -> Box:
     """The voxels of `grid` that a widened region along the same axes overlaps by more than a rounding error."""
     reach = 0.499 + margin_mm / region.spacing_mm
     first, last = grid.to_index(region.to_world([-reach, np.array(region.shape) - 1 + reach]))

@@ -44,6 +44,10 @@ class PreparedScan:
         return self._brain is None and not self._stripped
 
     @property
+    def skull_removed(self) -> bool:
+        return self._brain is not None
+
+    @property
     def standardized_black(self) -> float:
         """Where no signal lies on the scale of `standardized`."""
         return (self._black - self._levels.median) / self._levels.spread

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.training.graphs import save_graph
 from GBMEnsembleLib.segmentation.averaging import evidence
@@ -28,9 +29,10 @@ def read_out_of_fold(
     rng: np.random.Generator, scan: PreparedScan, seeds: Seeds, tumor: Volume, models: Path
 ) -> Reading:
     """The members' evidence and the truth at random voxels. `models` must not have been fitted to this case."""
-    maps, block = member_maps(scan, seeds, "ensemble", models=models)
-    truth = tumor.array[tumor.grid.box_of(block.grid)].ravel()
-    chosen = rng.choice(truth.size, _VOXELS_PER_READING)
+    maps, region = member_maps(scan, seeds, "ensemble", models=models)
+    truth = (rescale(tumor, region.grid).array >= 0.5).ravel()
+    undecided = np.broadcast_to(region.marks.between_end_slices(), region.grid.shape)
+    chosen = rng.choice(np.flatnonzero(undecided), _VOXELS_PER_READING)
     return evidence(maps)[chosen], truth[chosen]
 
 
