@@ -1,14 +1,12 @@
 """How much the enhancing volume of each validation case changes when its scans are stored differently.
 
-python Testing/benchmarks/same_head.py DATA [seeded] [automatic]
+cd Testing && python -m benchmarks.same_head DATA [seeded] [automatic]
 """
 
 import sys
 from pathlib import Path
 
 import numpy as np
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from compartments.changes import SAME_HEAD
 from GBMCommonLib.imaging.compartments import Compartment

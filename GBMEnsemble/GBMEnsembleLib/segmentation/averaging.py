@@ -14,9 +14,11 @@ _SLAB_SLICES = 16
 
 
 def otsu_threshold(confidence: np.ndarray) -> float:
+    if not confidence.size:
+        return 0.5
     otsu = sitk.OtsuThresholdImageFilter()
     otsu.SetNumberOfHistogramBins(256)
-    otsu.Execute(sitk.GetImageFromArray(confidence))
+    otsu.Execute(sitk.GetImageFromArray(confidence.reshape(1, -1)))
     return otsu.GetThreshold()
 
 

@@ -113,7 +113,7 @@ def _on_scan(
 
     confidence, threshold = on_block(confidence), 0.5
     if method in _OTSU_METHODS:
-        threshold = averaging.otsu_threshold(confidence.compress(between_ends.ravel(), block.marks.axis))
+        threshold = averaging.otsu_threshold(confidence[allowed])
     recognized = confidence > threshold
     if obedient:
         confidence = obey(confidence, block.marks) * between_ends

@@ -85,11 +85,22 @@ class PreparedScan:
         block = self.scan.cropped(box)
         brain = np.maximum(block.array - self._black, 0) * self.inside(box, with_margin=False)
         image = rescale(block.with_array(brain), grid).array
-        sample = self._sample.array - self._black
         if correct_bias:
             image = image * np.exp(-rescale(self._log_bias, grid).array)
+        return Volume(image * np.float32(WHITE_MATTER_LEVEL / _white_matter_peak(self._signal(correct_bias))), grid)
+
+    def contrast(self, *, correct_bias: bool) -> float:
+        """The distance from the brain's median to its 90th percentile, on the scale of `normalized`."""
+        signal = self._signal(correct_bias)
+        spread = float(np.ptp(np.percentile(signal, (50, 90))))
+        return max(spread * WHITE_MATTER_LEVEL / _white_matter_peak(signal), 1.0)
+
+    def _signal(self, correct_bias: bool) -> np.ndarray:
+        """A sample of the brain's values above black."""
+        sample = self._sample.array - self._black
+        if correct_bias:
             sample = sample * np.exp(-rescale(self._log_bias, self._sample.grid).array)
-        return Volume(image * np.float32(WHITE_MATTER_LEVEL / _white_matter_peak(sample[self._sample_brain])), grid)
+        return sample[self._sample_brain]
 
     @cached_property
     def _sample(self) -> Volume:

@@ -7,6 +7,7 @@ import numpy as np
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.volume import Volume, clipped_box
 from GBMEnsembleLib.segmentation.features import CONTEXT_MM, voxel_features
+from GBMEnsembleLib.segmentation.prepared import WHITE_MATTER_LEVEL
 from GBMEnsembleLib.segmentation.region import Region
 
 _SLAB_VOXELS = 400_000
@@ -31,6 +32,8 @@ def region_features(region: Region) -> Iterator[np.ndarray]:
     first, last = working.to_index(region.grid.corners_lps_mm[[0, -1]])
     box = clipped_box(first - CONTEXT_MM, last + CONTEXT_MM, working.shape)
     image = region.scan.normalized(working.cropped(box), correct_bias=region.correct_bias).array
+    # The machine compares patients, and scanners that agree on white matter still differ severalfold in contrast.
+    image = (image - WHITE_MATTER_LEVEL) / region.scan.contrast(correct_bias=region.correct_bias)
     slices, rows, columns = (
         np.clip(np.rint(np.linspace(start, end, count)), 0, side.stop - 1).astype(int) - side.start
         for start, end, count, side in zip(first, last, region.grid.shape, box, strict=True)
