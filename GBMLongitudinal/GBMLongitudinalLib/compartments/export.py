@@ -12,6 +12,7 @@ from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.dicom.export import DICOM_FILES, write_dicom_results
 from GBMCommonLib.imaging.files import write_volume
 from GBMCommonLib.imaging.picture import three_planes
+from GBMCommonLib.imaging.resampling import resample
 from GBMCommonLib.imaging.segmentation_file import write_segmentation
 from GBMCommonLib.outputs import staged_folder, write_summary
 from GBMLongitudinalLib.compartments.methods import METHODS, SEQUENCES
@@ -19,6 +20,8 @@ from GBMLongitudinalLib.compartments.ranges import COVERAGE
 from GBMLongitudinalLib.compartments.result import Segmentation
 
 PICTURE = "compartments.png"
+
+_FINEST_PICTURE_MM = 0.85  # Finer copies of four sequences would cost more memory than the segmentation.
 
 
 def write_results(
@@ -50,9 +53,12 @@ def picture(segmentation: Segmentation) -> Image.Image:
     """The outlines on every sequence, which also shows how well they are aligned. Outside the brain mask is dimmed."""
     volumes_ml, rows = segmentation.volumes_ml, []
     caption = f"enhancing {volumes_ml['enhancing']:.2f} mL, whole tumor {volumes_ml['whole_tumor']:.2f} mL"
-    for key, scan in segmentation.scans.items():
-        dimmed = np.where(segmentation.brain_mask.array, scan.array, 0.35 * scan.array + 0.65 * scan.array.min())
-        rows.append(three_planes(scan.with_array(dimmed), segmentation.labels, f"{SEQUENCES[key]}: {caption}"))
+    grid = segmentation.labels.grid.with_spacing(np.maximum(segmentation.labels.grid.spacing_mm, _FINEST_PICTURE_MM))
+    labels, brain = (resample(each, grid, nearest=True) for each in (segmentation.labels, segmentation.brain_mask))
+    for key in segmentation.sequences:
+        values = segmentation.scan_on(grid, key).array
+        dimmed = np.where(brain.array, values, 0.35 * values + 0.65 * values.min())
+        rows.append(three_planes(labels.with_array(dimmed), labels, f"{SEQUENCES[key]}: {caption}"))
     return Image.fromarray(np.vstack([np.asarray(row) for row in rows]))
 
 

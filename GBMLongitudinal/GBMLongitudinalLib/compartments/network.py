@@ -11,15 +11,23 @@ from GBMCommonLib.imaging.subvoxels import unfold
 from GBMCommonLib.imaging.volume import Box, Volume, bounding_box
 from GBMLongitudinalLib.compartments.chances import Chances
 from GBMLongitudinalLib.compartments.necrosis import necrotic_chance
-from GBMLongitudinalLib.compartments.network_inputs import WINDOW_MULTIPLE, halved, network_input, scaled_images
+from GBMLongitudinalLib.compartments.network_inputs import (
+    OUTPUTS,
+    WINDOW_MULTIPLE,
+    halved,
+    network_input,
+    scaled_images,
+)
+from GBMLongitudinalLib.compartments.sharpness import blur_penalty
 from GBMLongitudinalLib.compartments.stages import Stages
 from GBMLongitudinalLib.compartments.visit import Visit
 
 _SUSPECT_LOGIT = -1.5
 _MARGIN_VOXELS = 5
 _COARSE_WEIGHTS = (0.3, 0.3, 0.15, 0.5)
+_FAINT_EDEMA_LOGIT = 0.45  # Without it, whole tumors come out 7 % too small on the training cases.
 _SMALLEST_LESION_VOXELS = 50
-_LEAST_LESION_CONFIDENCE = 0.8
+_LESION_CONFIDENCE = (0.65, 0.8)
 
 
 def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
@@ -27,15 +35,19 @@ def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
         images, present = scaled_images(visit)
         coarse_present = halved(present) > 0.5
         coarse = _logits(model, halved(images) * coarse_present, coarse_present, coarse=True)
-        windows = _windows((coarse.max(axis=0) > _SUSPECT_LOGIT) & coarse_present[0])
+        suspicion = np.where(coarse_present[0], coarse.max(axis=0), -np.inf)
+        # Even where nothing stands out, the likeliest places get a closer look.
+        windows = _windows(suspicion > min(_SUSPECT_LOGIT, suspicion.max() - 1))
     with stages("Outlining the compartments", 0.65):
         chances = np.zeros((len(coarse), *visit.brain.grid.shape), np.float32)
-        coarse_grid = visit.brain.grid.with_spacing(2.0)
+        coarse_grid, penalty = visit.brain.grid.with_spacing(2.0), blur_penalty(visit.channels["t1c"])
         for window in windows:
             block, grid = (slice(None), *window), visit.brain.grid.cropped(window)
             logits = _logits(model, images[block], present[block], coarse=False)
             for fine, wide, weight in zip(logits, coarse, _COARSE_WEIGHTS, strict=True):
                 fine += weight * (rescale(Volume(wide, coarse_grid), grid).array - fine)
+            logits[OUTPUTS.index("enhancing")] -= penalty
+            logits[OUTPUTS.index("whole_tumor")] += _FAINT_EDEMA_LOGIT
             chances[block] = expit(logits) * visit.brain.array[window]
         return _consistent(chances, visit)
 
@@ -69,19 +81,22 @@ def _consistent(chances: np.ndarray, visit: Visit) -> Chances:
     whole, core, enhancing, cavity = chances[(slice(None), *box)]
     core = np.maximum(core, enhancing)
     whole = np.maximum(whole, core)
-    ceiling = _lesion_ceiling(np.maximum(whole, cavity))
+    ceiling = _lesion_ceiling(np.maximum(whole, cavity), enhancing)
     whole, core, enhancing, cavity = (np.minimum(chance, ceiling) for chance in (whole, core, enhancing, cavity))
     t1c = visit.channels["t1c"]
     necrotic = necrotic_chance(enhancing > 0.5, t1c.values[box], t1c.landmarks)
     return Chances(visit.brain.grid.cropped(box), whole, core, enhancing, cavity, necrotic)
 
 
-def _lesion_ceiling(abnormal: np.ndarray) -> np.ndarray:
+def _lesion_ceiling(abnormal: np.ndarray, enhancing: np.ndarray) -> np.ndarray:
     """Just under one half in lesions that are tiny or nowhere convincing, so that they stay doubtful but unlabeled."""
     lesions, count = label_lesions(abnormal > 0.5)
     inside = lesions > 0
     sizes = np.bincount(lesions[inside], minlength=count + 1)
     means = np.bincount(lesions[inside], abnormal[inside], count + 1) / np.maximum(sizes, 1)
-    kept = (sizes >= _SMALLEST_LESION_VOXELS) & (means >= _LEAST_LESION_CONFIDENCE)
+    # With fewer sequences the network is less sure of everything, so each lesion is judged against the best one.
+    convincing = means >= np.clip(0.9 * means.max(), *_LESION_CONFIDENCE)
+    plainly_enhancing = np.bincount(lesions[enhancing > 0.9], minlength=count + 1) >= _SMALLEST_LESION_VOXELS
+    kept = (sizes >= _SMALLEST_LESION_VOXELS) & convincing | plainly_enhancing
     kept[0] = True
     return np.where(kept, np.float32(1), np.float32(0.45))[lesions]

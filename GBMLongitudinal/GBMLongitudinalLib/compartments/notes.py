@@ -38,5 +38,6 @@ def write_notes(preparation: Preparation, labels: Volume, volumes_ml: Mapping[st
     if volumes_ml["cavity"] >= _NOTABLE_CAVITY_ML:
         notes.append("A resection cavity was found. Accuracy after surgery is unmeasured; review the outlines.")
     if not volumes_ml["whole_tumor"]:
-        notes.append("No tumor was found.")
+        caution = "" if "flair" in channels else " Without the FLAIR, a faintly enhancing one can be missed."
+        notes.append("No tumor was found." + caution)
     return tuple(notes)

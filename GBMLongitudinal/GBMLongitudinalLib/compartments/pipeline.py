@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, silent
@@ -41,13 +43,15 @@ def segment_visit(
     with stages("Measuring", 0.95):
         grid, chances = scans["t1c"].grid, chances.within(preparation.brain_mask)
         block = chances.labels()
-        labels, doubt, volumes_ml = block.uncropped(grid), chances.doubt().uncropped(grid), measure_ml(block)
-        ranges_ml = volume_ranges_ml(volumes_ml, chances.doubtful_ml(), model.metadata)
+        labels, volumes_ml = block.uncropped(grid), measure_ml(block)
+        confidence = np.ones(grid.shape, np.float32)
+        confidence[grid.box_of(block.grid)] -= chances.doubt().array
+        ranges_ml = volume_ranges_ml(volumes_ml, chances.doubtful_ml(), scans, model.metadata)
     return Segmentation(
         method=method,
         labels=labels,
         brain_mask=preparation.brain_mask,
-        confidence=doubt.with_array(1 - doubt.array),
+        confidence=Volume(confidence, grid),
         given_scans=dict(scans),
         alignments=preparation.alignments,
         volumes_ml=volumes_ml,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
+from scipy import ndimage
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.brain import LARGEST_BRAIN_ML, extract_brain, is_stripped
@@ -20,6 +21,7 @@ from GBMLongitudinalLib.compartments.stages import Stages
 from GBMLongitudinalLib.compartments.visit import Visit, corrected_visit, working_brain
 
 _SMALLEST_WHOLE_BRAIN_ML = 600
+_THIN_SLICE_MM = 1.1
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,10 @@ def prepare(
             reference = Reference(t1c, mask)
             found = pool.map(lambda key: reference.register(scans[key], names[key]), others)
             alignments = dict(zip(others, found, strict=True))
-        images, covered = {"t1c": rescale(t1c.reoriented(), brain.grid).array}, {"t1c": brain.array}
+        images, covered = {"t1c": rescale(_deblurred(t1c.reoriented()), brain.grid).array}, {"t1c": brain.array}
         for key, alignment in alignments.items():
             covered[key] = covered_part(brain, shown[key], alignment.transform, names[key])
-            images[key] = aligned(scans[key], alignment, brain.grid).array
+            images[key] = aligned(_deblurred(scans[key]), alignment, brain.grid).array
             _check_reference_covers(scans[key], shown[key], alignment, shown["t1c"], names["t1c"])
     with stages("Bias correction", 0.4):
         return Preparation(corrected_visit(brain, images, covered), mask, alignments)
@@ -75,6 +77,19 @@ def aligned(scan: Volume, alignment: Alignment, grid: Grid) -> Volume:
     if (spacing_mm > 1.4 * scan.grid.spacing_mm).any():
         scan = rescale(scan, scan.grid.with_spacing(spacing_mm))
     return resample(scan, grid, transform=alignment.transform)
+
+
+def _deblurred(scan: Volume) -> Volume:
+    """The scan sharpened across thick slices by as much as slicing and interpolation blur it beyond 1 mm.
+
+    That blur would thicken a thin rim of enhancement.
+    """
+    array = scan.array
+    for axis, spacing_mm in enumerate(scan.grid.spacing_mm):
+        if spacing_mm > _THIN_SLICE_MM:
+            amount = (1 - spacing_mm**-2) / 8
+            array = ndimage.correlate1d(array, [-amount, 1 + 2 * amount, -amount], axis, np.float32, "nearest")
+    return scan.with_array(array)
 
 
 def _directions(grid: Grid) -> np.ndarray:

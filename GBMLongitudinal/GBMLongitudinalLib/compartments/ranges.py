@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 COVERAGE = 0.9
 METADATA_KEY = "range_factors"
@@ -10,6 +10,11 @@ METADATA_KEY = "range_factors"
 # Experts also differ where the network has no doubt.
 _SHARE_OF_VOLUME = 0.03
 _FLOOR_ML = 0.05
+
+
+def group_of(sequences: Collection[str]) -> str:
+    """Errors are much larger without the FLAIR, so each of these groups has its own factors."""
+    return "with_flair" if "flair" in sequences else "without_flair"
 
 
 def error_scale_ml(volume_ml: float, doubtful_ml: float) -> float:
@@ -24,11 +29,14 @@ def calibrated_factor(scaled_errors: Sequence[float]) -> float:
 
 
 def volume_ranges_ml(
-    volumes_ml: Mapping[str, float], doubtful_ml: Mapping[str, float], model_metadata: Mapping[str, str]
+    volumes_ml: Mapping[str, float],
+    doubtful_ml: Mapping[str, float],
+    sequences: Collection[str],
+    model_metadata: Mapping[str, str],
 ) -> dict[str, tuple[float, float]]:
     """A range for each measure that the model was calibrated for."""
     ranges = {}
-    for name, factor in json.loads(model_metadata.get(METADATA_KEY, "{}")).items():
+    for name, factor in json.loads(model_metadata.get(METADATA_KEY, "{}")).get(group_of(sequences), {}).items():
         reach_ml = factor * error_scale_ml(volumes_ml[name], doubtful_ml[name])
         ranges[name] = (max(volumes_ml[name] - reach_ml, 0.0), volumes_ml[name] + reach_ml)
     return ranges

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from GBMCommonLib.imaging.registration import Alignment
-from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMLongitudinalLib.compartments.preparation import aligned
 
 
@@ -41,5 +42,10 @@ class Segmentation:
     @cached_property
     def scans(self) -> dict[str, Volume]:
         """Every sequence on the T1c's grid, with its own intensities."""
-        moved = {key: aligned(self.given_scans[key], found, self.labels.grid) for key, found in self.alignments.items()}
+        moved = {key: self.scan_on(self.labels.grid, key) for key in self.alignments}
         return {"t1c": self.given_scans["t1c"], **moved}
+
+    def scan_on(self, grid: Grid, sequence: str) -> Volume:
+        """One sequence on a grid along the T1c's axes."""
+        scan = self.given_scans[sequence]
+        return rescale(scan, grid) if sequence == "t1c" else aligned(scan, self.alignments[sequence], grid)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from scipy import ndimage
 
 from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.volume import Box, clipped_box
@@ -16,6 +17,7 @@ _BATCH = 2
 _COARSE_SHARE = 0.27
 _OPERATED_SHARE = 0.12
 _TUMOR_FREE_SHARE = 0.12
+_SINUS_SHARE = 0.2
 _FINE_PLACES = {"enhancing": 0.4, "core": 0.15, "whole": 0.3, "bright": 0.12, "brain": 0.03}
 _COARSE_PLACES = {"whole": 0.5, "brain": 0.5}
 
@@ -42,12 +44,18 @@ class Sampler:
         else:
             head = self._heads[int(rng.integers(len(self._heads)))]
         window = _window(rng, head, shape, coarse=coarse)
+        voxel_mm = 2.0 if coarse else 1.0
+        if rng.random() < _SINUS_SHARE:
+            _add_sinuses(rng, window, voxel_mm)
         # Without the T1, blood cannot be told from enhancement, and teaching that it can would cost real enhancement.
         given = _given_sequences(rng, needs_t1=kind < _OPERATED_SHARE and rng.random() < 0.7)
         present = given[:, None, None, None] & (window[BRAIN] > 0.5)
         images = np.zeros_like(window[IMAGES])
+        # Sharing a seed gives all sequences the same slices and sharpness, as when a whole visit is coarse.
+        seeds = rng.integers(2**32, size=1 if rng.random() < 0.6 else len(given))
         for number in np.flatnonzero(given):
-            images[number] = _rescanned(rng, window[number], 2.0 if coarse else 1.0, is_reference=number == 0)
+            image = _resolved(np.random.default_rng(seeds[number % len(seeds)]), window[number], voxel_mm)
+            images[number] = _rescanned(rng, image, voxel_mm, is_reference=number == 0)
             if number and rng.random() < 0.03:
                 present[number, : rng.integers(shape[0] // 2)] = False
         return network_input(images * present, present, coarse=coarse), fold(window[TARGETS])
@@ -100,6 +108,17 @@ def _stack(head: Head, box: Box, coarse: bool) -> np.ndarray:
     return np.concatenate([images, head.brain[box][None], targets_of(head.labels[box])], dtype=np.float32)
 
 
+def _add_sinuses(rng: np.random.Generator, window: np.ndarray, voxel_mm: float) -> None:
+    """Bright veins along the brain's surface, of which a looser mask keeps more than the training cases' masks do."""
+    shape, healthy = window.shape[1:], 1 - window[TARGETS].max(axis=0)
+    nearness = 1 - ndimage.uniform_filter(window[BRAIN], round(rng.uniform(8, 20) / voxel_mm))
+    course = np.abs(smooth_field(rng, shape, 45 / voxel_mm)) / rng.uniform(0.08, 0.25)
+    share = healthy * np.clip(8 * nearness - 0.7 - course, 0, 1)
+    brightness = rng.uniform(1.5, 7) * (1 + 0.3 * smooth_field(rng, shape, 5 / voxel_mm))
+    for image, value in zip(window[IMAGES], (brightness, *rng.uniform(-1.5, 0.5, 3).tolist()), strict=True):
+        image += share * (value - image)
+
+
 def _given_sequences(rng: np.random.Generator, *, needs_t1: bool) -> np.ndarray:
     kind = rng.random()
     given = np.full(4, kind < 0.6) if kind < 0.82 else rng.random(4) < 0.55
@@ -108,18 +127,22 @@ def _given_sequences(rng: np.random.Generator, *, needs_t1: bool) -> np.ndarray:
     return given
 
 
+def _resolved(rng: np.random.Generator, image: np.ndarray, voxel_mm: float) -> np.ndarray:
+    """The image with other slices or sharpness. The labels stay sharp, so that blur does not inflate a volume."""
+    kind = rng.random()
+    if kind < 0.25:
+        return thick_slices(rng, image, int(rng.choice((0, 0, 0, 1, 2))), rng.uniform(2.5, 6.5) / voxel_mm)
+    return sharpened(image, rng.uniform(-0.25, 0.12)) if kind < 0.5 else image
+
+
 def _rescanned(rng: np.random.Generator, image: np.ndarray, voxel_mm: float, *, is_reference: bool) -> np.ndarray:
-    """The image as another scanner might show it: contrast, shading, sharpness, noise, slices and alignment."""
+    """The image as another scanner might show it: contrast, shading, noise and alignment."""
     gain, bright_gain = np.exp(rng.normal(0, (0.17, 0.22))).tolist()
     image = gain * (image + (bright_gain - 1) * np.maximum(image - rng.uniform(0, 0.7), 0)) + rng.normal(0, 0.08)
     if rng.random() < 0.3:
         image += rng.uniform(0.05, 0.25) * smooth_field(rng, image.shape, 50 / voxel_mm)
     if rng.random() < 0.15:
         image += rng.uniform(0, 0.8) / voxel_mm * (rng.random(image.shape, np.float32) - 0.5)
-    if rng.random() < 0.15:
-        image = thick_slices(rng, image, int(rng.choice((0, 0, 0, 1, 2))), rng.uniform(2.5, 7) / voxel_mm)
-    elif rng.random() < 0.2:
-        image = sharpened(image, rng.uniform(-0.2, 0.25))
     if not is_reference and rng.random() < 0.15 / voxel_mm:
         image = np.roll(image, np.rint(rng.normal(0, 0.9, 3)).astype(int), (0, 1, 2))
     return image

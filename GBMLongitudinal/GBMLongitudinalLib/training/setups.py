@@ -3,7 +3,7 @@
 from GBMLongitudinalLib.compartments.methods import SEQUENCES
 
 TRAINABLE = ("network", "forest", "brain")
-NETWORK_STEPS = 9000
+NETWORK_STEPS = 8000
 
 SETUPS = {
     "network": ("network", tuple(SEQUENCES)),
