@@ -7,6 +7,7 @@ DATA holds cases/, cases.csv and raw/.
 
 import argparse
 import json
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.training.cases import find_cases
 from GBMCommonLib.training.scores import markdown_table
 from GBMLongitudinalLib.compartments.methods import SEQUENCES
+from GBMLongitudinalLib.compartments.pipeline import segment_visit
 from GBMLongitudinalLib.training.evaluation import REGIONS, score_cases, select, summarize
 
 DICE_TARGETS = (
@@ -42,6 +44,23 @@ def print_accuracy(cases):
             measured = float(average([score.dice for score in select(scores, setup, region)]))
             rows.append((f"{setup}, {average.__name__}", region, target, measured))
     print(markdown_table(("Dice", "Region", "Target", "Measured"), rows), summarize(scores), sep="\n\n", end="\n\n")
+
+
+def print_same_head(cases):
+    """How far the network's volumes move when the same head is stored in other ways."""
+    changes = runpy.run_path(str(Path(__file__).parents[1] / "compartments" / "changes.py"))["SAME_HEAD"]
+    measures, errors = ("enhancing", "nce_t2", "whole_tumor"), {name: [] for name in changes}
+    for case in cases:
+        scans = {key: case.scan(key) for key in SEQUENCES}
+        before = segment_visit(scans).volumes_ml
+        for name, (_, changed) in changes.items():
+            after = segment_visit({key: changed(scan) for key, scan in scans.items()}).volumes_ml
+            errors[name].append([abs(after[measure] / before[measure] - 1) for measure in measures])
+    rows = []
+    for name, (limit, _) in changes.items():
+        cells = (f"{np.median(e):.1%}, {e.max():.1%}, {(e <= limit).sum()}" for e in np.transpose(errors[name]))
+        rows.append((name, f"{limit:.0%}", *cells))
+    print(markdown_table((f"Median, worst, how many of {len(cases)} within", "Limit", *measures), rows), end="\n\n")
 
 
 def run_segment(folder, method, out):
@@ -92,6 +111,7 @@ def main():
     cases = find_cases(arguments.data / "cases", None, arguments.data / "cases.csv", "validation")
     if not arguments.skip_accuracy:
         print_accuracy(cases)
+        print_same_head(cases[::2])
     print_speed(cases[0].folder, arguments.data / "raw" / "TCGA-FG-6692")
 
 

@@ -58,7 +58,10 @@ class Reference:
     def __init__(self, fixed: Volume, mask: Volume | None = None) -> None:
         self._grid, self._coarse, self._outline = fixed.grid, coarse_copy(fixed), _outline(fixed)
         self._head = foreground(self._coarse)
-        inside = filled(self._head.array) if mask is None else resample(mask, self._coarse.grid, nearest=True).array
+        if mask is None:
+            inside = filled(self._head.array)
+        else:  # Which of two equally near voxels is taken must not depend on how the mask is stored.
+            inside = resample(mask.reoriented(), self._coarse.grid, nearest=True).array
         self._region = self._coarse.with_array(ndimage.binary_dilation(inside, iterations=2))
         box = bounding_box(self._region.array) or ()
         self._block = self._coarse.cropped(box)

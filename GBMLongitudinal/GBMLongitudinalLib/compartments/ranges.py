@@ -35,8 +35,10 @@ def volume_ranges_ml(
     model_metadata: Mapping[str, str],
 ) -> dict[str, tuple[float, float]]:
     """A range for each measure that the model was calibrated for."""
-    ranges = {}
-    for name, factor in json.loads(model_metadata.get(METADATA_KEY, "{}")).get(group_of(sequences), {}).items():
-        reach_ml = factor * error_scale_ml(volumes_ml[name], doubtful_ml[name])
+    ranges, factors = {}, json.loads(model_metadata.get(METADATA_KEY, "{}"))
+    for name, factor in factors.get(group_of(sequences), {}).items():
+        # Few cases calibrate each group, and a missing sequence must not narrow a range by chance.
+        least = factors.get("with_flair", {}).get(name, 0)
+        reach_ml = max(factor, least) * error_scale_ml(volumes_ml[name], doubtful_ml[name])
         ranges[name] = (max(volumes_ml[name] - reach_ml, 0.0), volumes_ml[name] + reach_ml)
     return ranges

@@ -62,6 +62,8 @@ def _corrected(image: Volume, covered: np.ndarray) -> Channel:
     # N4 needs a zero of signal. Taking it from the brain's own values makes a z-scored scan read like its original.
     levels = Levels.of(image.array[_SAMPLE][covered[_SAMPLE]])
     zero = np.float32(levels.dark - 0.5 * levels.spread)
-    positive = image.with_array((image.array - zero) / np.float32(levels.spread))
+    # Whatever lies around the brain, skull or padding, would leak into the edge of N4's coarse grid.
+    inside = np.where(covered, image.array, np.float32(levels.median))
+    positive = image.with_array((inside - zero) / np.float32(levels.spread))
     values = correct_bias(positive, image.with_array(covered)).array
     return Channel(values, covered, find_landmarks(values[_SAMPLE][covered[_SAMPLE]]))
