@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from GBMCommonLib.imaging.standardization import find_landmarks, learn_standard, standardize
 from GBMLongitudinalLib.compartments.crf import Tissue, regularize
+from GBMLongitudinalLib.compartments.forest import _islands
 from GBMLongitudinalLib.compartments.necrosis import necrotic_chance
 from GBMLongitudinalLib.compartments.ranges import COVERAGE, calibrated_factor
 from GBMLongitudinalLib.compartments.rays import edge_distances, ray_peaks
@@ -56,3 +57,9 @@ def test_calibrated_ranges_hold_new_errors_as_often_as_they_claim():
     errors = np.random.default_rng(0).lognormal(size=(2000, 46))
     held = [row[0] <= calibrated_factor(row[1:].tolist()) for row in errors]
     assert np.mean(held) == pytest.approx(COVERAGE, abs=0.03)
+
+
+def test_the_forest_drops_a_stray_piece_but_not_a_measurable_second_lesion():
+    tumor, enhancing = np.zeros((2, 40, 40, 80), bool)
+    tumor[:, :, :30] = tumor[:10, :10, 40:50] = tumor[:10, :10, 60:70] = enhancing[:9, :9, 60:69] = True
+    assert np.unique(np.nonzero(_islands(tumor, enhancing))[2]).tolist() == list(range(40, 50))

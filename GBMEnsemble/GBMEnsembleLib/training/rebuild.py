@@ -1,12 +1,12 @@
 """Rebuilding the seeded models from labeled cases."""
 
-import json
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.progress import Progress, portion
 from GBMCommonLib.training.cases import Case
+from GBMCommonLib.training.resuming import claim_setting
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.pipeline import paper_region
 from GBMEnsembleLib.training.labeled import LabeledScan
@@ -33,9 +33,9 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
         raise InputError(f"--steps {steps} would leave the network untrained; give a larger number or omit it.")
     fold = folder / FOLD_FOLDER
     fold.mkdir(parents=True, exist_ok=True)
-    _claim(fold, "cases", [case.name for case in cases])
+    claim_setting(fold, "cases", [case.name for case in cases])
     if "network" in models:
-        _claim(fold, "steps", steps)
+        claim_setting(fold, "steps", steps)
     if "svm" in models:
         _rebuild_svm(cases, folder, portion(progress, 0, 0.05))
     if "network" in models:
@@ -52,14 +52,6 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
     if "weights" in models:
         _rebuild_weights(cases[_HELD_OUT], folder, portion(progress, 0.95, 1))
     progress(1, "Done")
-
-
-def _claim(fold: Path, setting: str, value: object) -> None:
-    """Record a setting, so that a run never resumes from a checkpoint made with another."""
-    record, text = fold / f"{setting}.json", json.dumps(value)
-    if record.exists() and record.read_text(encoding="utf-8") != text:
-        raise InputError(f"{fold.parent} holds a training run with other {setting}; choose an empty folder.")
-    record.write_text(text, encoding="utf-8")
 
 
 def _without_fold(items: list) -> list:

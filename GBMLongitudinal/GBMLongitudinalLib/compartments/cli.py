@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from GBMCommonLib.command import terminal_progress
+from GBMCommonLib.imaging.dicom import add_identity_option
+from GBMCommonLib.outputs import check_output_folder
 from GBMCommonLib.progress import portion
 from GBMLongitudinalLib.compartments.methods import METHODS, MODELS, SEQUENCES, check_request
 
@@ -25,13 +27,14 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     segment.add_argument("--method", choices=METHODS, default="network", help="default: %(default)s")
     segment.add_argument("--brain-mask", type=Path, metavar="FILE", help="use this mask instead of extracting one")
     segment.add_argument("--models", type=Path, default=MODELS, metavar="DIR", help="use retrained models")
-    segment.add_argument("--identified", action="store_true", help="put name and birth date in DICOM results")
+    add_identity_option(segment)
     segment.set_defaults(run=_segment)
 
 
 def _segment(arguments: argparse.Namespace) -> None:
     paths = {key: getattr(arguments, key) for key in SEQUENCES if getattr(arguments, key)}
     check_request(arguments.method, paths)
+    check_output_folder(arguments.out)
 
     from concurrent.futures import ThreadPoolExecutor
 
@@ -52,7 +55,7 @@ def _segment(arguments: argparse.Namespace) -> None:
         scans, arguments.method, mask, portion(terminal_progress, 0.1, 0.85), arguments.models, sources
     )
     terminal_progress(0.85, "Writing the results")
-    write_results(arguments.out, result, paths.values(), source=arguments.t1c, identified=arguments.identified)
+    write_results(arguments.out, result, paths.values(), source=arguments.t1c, identified=arguments.dicom_identified)
     terminal_progress(1, "")
     _announce(result)
     print(f"The results are in {arguments.out}; look at {PICTURE} first.")

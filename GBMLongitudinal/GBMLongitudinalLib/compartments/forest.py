@@ -21,6 +21,7 @@ _SUSPECT_CHANCE = 0.35
 _CHUNK_VOXELS = 20_000
 _SMALLEST_LESION_VOXELS = 300
 _SMALLEST_SHARE_OF_LARGEST = 0.1
+_MEASURABLE_VOXELS = 500
 
 
 def forest_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
@@ -56,14 +57,19 @@ def _mapped(chances: np.ndarray, voxels: np.ndarray, grid: Grid) -> Chances:
     maps = np.zeros((4, *grid.shape), np.float32)
     whole = enhancing + inner + chances[:, Tissue.EDEMA]
     maps[(slice(None), *voxels.T)] = whole, enhancing + inner, enhancing, necrosis / (inner + 1e-9)
-    maps[:3] *= ~_islands(maps[0] > 0.5)
+    maps[:3] *= ~_islands(maps[0] > 0.5, maps[2] > 0.5)
     box = bounding_box(maps[0] > 0.02, 6) or (slice(0, 2),) * 3
     whole, core, enhancing, necrotic = np.minimum(maps[(slice(None), *box)], 1)
     return Chances(grid.cropped(box), whole, core, enhancing, np.zeros_like(whole), necrotic)
 
 
-def _islands(tumor: np.ndarray) -> np.ndarray:
-    """Pieces too small, alone or beside the main lesion, for a voxel classifier to be believed."""
+def _islands(tumor: np.ndarray, enhancing: np.ndarray) -> np.ndarray:
+    """Pieces too small, alone or beside the main lesion, for a voxel classifier to be believed.
+
+    One with measurable enhancement stays, since it can decide the response.
+    """
     lesions, _ = label_lesions(tumor)
     sizes = np.bincount(lesions[tumor], minlength=1)
-    return (sizes < max(_SMALLEST_LESION_VOXELS, _SMALLEST_SHARE_OF_LARGEST * sizes.max()))[lesions] & tumor
+    small = sizes < max(_SMALLEST_LESION_VOXELS, _SMALLEST_SHARE_OF_LARGEST * sizes.max())
+    measurable = np.bincount(lesions[tumor & enhancing], minlength=len(sizes)) >= _MEASURABLE_VOXELS
+    return (small & ~measurable)[lesions] & tumor

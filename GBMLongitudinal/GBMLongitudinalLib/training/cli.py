@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from GBMCommonLib.command import terminal_progress
+from GBMCommonLib.outputs import check_output_folder
 from GBMCommonLib.training.options import add_case_options, chosen_cases
 from GBMLongitudinalLib.compartments.methods import METHODS, MODELS
 from GBMLongitudinalLib.training.setups import NETWORK_STEPS, SETUPS, TRAINABLE
@@ -38,6 +39,7 @@ def _train(arguments: argparse.Namespace) -> None:
 def _evaluate(arguments: argparse.Namespace) -> None:
     from GBMLongitudinalLib.training.evaluation import score_cases, write_evaluation
 
+    check_output_folder(arguments.out)
     scores = score_cases(chosen_cases(arguments), arguments.only, arguments.models, terminal_progress)
     terminal_progress(1, "")
     print(write_evaluation(scores, arguments.out))

@@ -7,6 +7,7 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.brain_network import BRAIN_MODEL
 from GBMCommonLib.progress import Progress, silent
 from GBMCommonLib.training.cases import Case
+from GBMCommonLib.training.resuming import claim_setting
 from GBMLongitudinalLib.compartments.methods import model_file
 from GBMLongitudinalLib.training.brain import train_brain_network
 from GBMLongitudinalLib.training.examples import Example
@@ -25,6 +26,8 @@ def rebuild(
     if steps < 1:
         raise InputError(f"--steps {steps} would train nothing; give a positive number.")
     folder.mkdir(parents=True, exist_ok=True)
+    claim_setting(folder, "cases", [case.name for case in cases])
+    claim_setting(folder, "steps", steps)
     examples = []
     for number, case in enumerate(cases):
         progress(number / len(cases), f"Preparing {case.name}")
