@@ -79,7 +79,7 @@ def member_maps(
     else:
         region = paper_region(scan, marks, models)
 
-    names = PAPER_MEMBERS if method in ("ensemble", "cma") else {method} - set(maps)
+    names = [name for name in PAPER_MEMBERS if method in (name, "ensemble", "cma")]
     for number, name in enumerate(names):
         progress(0.4 + 0.6 * number / len(names), METHODS[name])
         maps[name] = _MEMBERS[name](region)

@@ -31,12 +31,12 @@ def read_out_of_fold(
     """The members' evidence and the truth at random voxels. `models` must not have been fitted to this case."""
     maps, region = member_maps(scan, seeds, "ensemble", models=models)
     truth = (rescale(tumor, region.grid).array >= 0.5).ravel()
-    undecided = np.broadcast_to(region.marks.between_end_slices(), region.grid.shape)
-    chosen = rng.choice(np.flatnonzero(undecided), _VOXELS_PER_READING)
+    between_ends = np.broadcast_to(region.marks.between_end_slices(), region.grid.shape)
+    chosen = rng.choice(np.flatnonzero(between_ends), _VOXELS_PER_READING)
     return evidence(maps)[chosen], truth[chosen]
 
 
-def fit_weights(readings: Sequence[Reading], path: Path) -> dict[str, float]:
+def fit_weights(readings: Sequence[Reading], path: Path) -> None:
     """Logistic regression, drawn toward the network alone. Each reading counts alike."""
     columns, truth = (np.concatenate(parts) for parts in zip(*readings, strict=True))
     columns = np.column_stack([columns, np.ones(len(columns))])
@@ -51,4 +51,3 @@ def fit_weights(readings: Sequence[Reading], path: Path) -> dict[str, float]:
     ).x
     steps = [("log_odds", "Gemm", "rows", "weights", "intercept"), ("confidence", "Sigmoid", "log_odds")]
     save_graph(path, steps, {"weights": weights[:-1, None], "intercept": weights[-1:]}, len(MEMBERS))
-    return dict(zip((*MEMBERS, "intercept"), weights.tolist(), strict=True))
