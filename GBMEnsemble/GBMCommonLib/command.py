@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from GBMCommonLib.errors import InputError
+from GBMCommonLib.errors import InputError, explained
 
 _CLEAR_LINE = "\r" + " " * 78 + "\r"
 _EXTRAS = {"torch": "training", "sklearn": "training", "onnx": "training", "distributed": "cluster"}
@@ -30,7 +30,7 @@ def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> 
     except InputError as error:
         message = str(error)
     except OSError as error:
-        message = f"Cannot use {error.filename or 'a file'} ({error.strerror or error}); check the path and the disk."
+        message = explained(error)
     except MemoryError:
         message = "There is not enough memory; close other programs or crop the scan, and try again."
     except ModuleNotFoundError as error:

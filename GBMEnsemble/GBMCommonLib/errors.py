@@ -7,3 +7,8 @@ class InputError(Exception):
 
 class Cancelled(Exception):
     """Raised from a progress callback to stop the work."""
+
+
+def explained(error: OSError) -> str:
+    """A failure of the file system, as one such sentence."""
+    return f"Cannot use {error.filename or 'a file'} ({error.strerror or error}); check the path and the disk."

@@ -47,3 +47,4 @@ _APPEARANCE = {
 
 CORE = (Compartment.NECROSIS, Compartment.NON_ENHANCING, Compartment.ENHANCING)
 WHOLE_TUMOR = (*CORE, Compartment.EDEMA)
+NCE_T2 = (Compartment.EDEMA, Compartment.NON_ENHANCING)

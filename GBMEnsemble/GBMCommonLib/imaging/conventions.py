@@ -19,23 +19,42 @@ CONVENTIONS: dict[str, dict[int, Compartment]] = {
     "hd-glio": {1: _EDEMA, 2: _ENHANCING},
     "deepbratumia": {1: _ENHANCING, 2: _NECROSIS, 3: _EDEMA},
 }
+_CHOICES = ", ".join(CONVENTIONS)
+# NIfTI's intensity scaling returns a stored 2 as 1.9999 or, from 8 bits, as 2.008.
+_ROUNDING_TOLERANCE = 0.02
+
+
+def check_convention(convention: str) -> None:
+    if convention not in CONVENTIONS:
+        raise InputError(f"'{convention}' is not a known label convention; choose one of {_CHOICES}.")
 
 
 def to_native(labels: Volume, convention: str | None, name: str) -> Volume:
-    """The labels as `Compartment` values. The convention is never guessed; `name` is the file's, for messages."""
-    choices = ", ".join(CONVENTIONS)
+    """A label map of any pixel type as `Compartment` values. NaN marks no label, and `name` is for messages."""
+    labeled = (labels.array != 0) & ~np.isnan(labels.array)
+    stored = labels.array[labeled]
+    distinct = np.unique(stored)
+    values = _whole_numbers(distinct, name)
     if convention is None:
-        raise InputError(f"{name} does not say what its values mean; name its label convention ({choices}).")
-    if convention not in CONVENTIONS:
-        raise InputError(f"'{convention}' is not a known label convention; choose one of {choices}.")
-    labeled = labels.array != 0
-    values, positions = np.unique(labels.array[labeled], return_inverse=True)
-    unknown = [value for value in values.tolist() if value not in CONVENTIONS[convention]]
+        raise InputError(f"{name} does not say what its values mean; name its label convention ({_CHOICES}).")
+    check_convention(convention)
+    meanings: dict[float, int] = {0: 0} | {float(value): int(part) for value, part in CONVENTIONS[convention].items()}
+    unknown = [value for value in values if value not in meanings]
     if unknown:
         raise InputError(
             f"{name} holds the value {unknown[0]:g}, which the {convention} convention does not have; "
             "name the convention that it was made with."
         )
     native = np.zeros(labels.grid.shape, np.uint8)
-    native[labeled] = np.array([CONVENTIONS[convention][value] for value in values.tolist()], np.uint8)[positions]
+    native[labeled] = np.array([meanings[value] for value in values], np.uint8)[np.searchsorted(distinct, stored)]
     return labels.with_array(native)
+
+
+def _whole_numbers(values: np.ndarray, name: str) -> list[float]:
+    whole = np.rint(values.astype(float))
+    if not np.allclose(values, whole, rtol=0, atol=_ROUNDING_TOLERANCE):
+        raise InputError(
+            f"{name} holds fractions, as a scan, a probability map or smoothly resampled labels do; "
+            "give a label map of whole numbers, resampled by nearest neighbor."
+        )
+    return whole.tolist()

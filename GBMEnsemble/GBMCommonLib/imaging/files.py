@@ -1,4 +1,4 @@
-"""Reading and writing images."""
+"""Reading and writing images. ITK and pydicom are imported only for the formats that need them."""
 
 from pathlib import Path
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.dicom import is_dicom
-from GBMCommonLib.imaging.formats.metaimage import open_metaimage
 from GBMCommonLib.imaging.formats.nifti import holds_grid, open_nifti, write_nifti
 from GBMCommonLib.imaging.formats.nrrd import open_nrrd, write_nrrd
 from GBMCommonLib.imaging.formats.stored import StoredImage
@@ -18,7 +17,7 @@ IMAGE_SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
 
 def read_scan(path: Path) -> Volume:
     """An MR scan that is fit to be segmented."""
-    return checked_scan(read_volume(path), str(path))
+    return checked_scan(read_volume(path), str(path), copy=False)
 
 
 def read_volume(path: Path) -> Volume:
@@ -49,7 +48,11 @@ def open_image(path: Path) -> StoredImage:
         raise InputError(f"{path} is empty; copy or export it again.")
     if magic == b"NRRD":
         return open_nrrd(path)
-    return open_metaimage(path) if path.suffix.lower() in (".mha", ".mhd") else open_nifti(path)
+    if path.suffix.lower() in (".mha", ".mhd"):
+        from GBMCommonLib.imaging.formats.metaimage import open_metaimage
+
+        return open_metaimage(path)
+    return open_nifti(path)
 
 
 def only_volume(image: StoredImage, path: Path) -> Volume:

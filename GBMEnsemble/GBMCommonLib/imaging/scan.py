@@ -14,12 +14,12 @@ _LARGEST_LABEL = 7
 _SAFE_PEAKS = (1e-6, 1e9)
 
 
-def checked_scan(volume: Volume, name: str) -> Volume:
-    """A copy of the volume as finite float32 values, or an `InputError` that calls it `name`."""
+def checked_scan(volume: Volume, name: str, *, copy: bool = True) -> Volume:
+    """The volume as finite float32 values, or an `InputError` that calls it `name`. Without `copy`, it is used up."""
     check_scan_grid(volume.grid, name)
     if volume.array.dtype.kind == "c":
         raise InputError(f"{name} holds complex pixels; give the magnitude image.")
-    array = _as_float32(volume, name)
+    array = _as_float32(volume, name, copy)
     lowest, highest = array.min(), array.max()
     if lowest == highest:
         raise InputError(f"{name} has the same value in every voxel; choose the MR scan itself.")
@@ -40,13 +40,13 @@ def check_scan_grid(grid: Grid, name: str) -> None:
     check_head_spacing(grid, name)
 
 
-def _as_float32(volume: Volume, name: str) -> np.ndarray:
-    array = volume.array.astype(np.float64 if volume.array.dtype == np.float64 else np.float32)
-    if not math.isfinite(_peak(array)):
+def _as_float32(volume: Volume, name: str, copy: bool) -> np.ndarray:
+    array = volume.array.astype(np.float64 if volume.array.dtype == np.float64 else np.float32, copy=copy)
+    if not math.isfinite(peak := _peak(array)):
         from GBMCommonLib.imaging.missing_voxels import fill_missing
 
         fill_missing(array, volume.grid.spacing_mm, name)
-    peak = _peak(array)
+        peak = _peak(array)
     if peak and not _SAFE_PEAKS[0] <= peak <= _SAFE_PEAKS[1]:
         # MR intensities have no unit, and a power of two changes no digit.
         np.ldexp(array, 10 - math.frexp(peak)[1], out=array)

@@ -10,8 +10,9 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.formats.nrrd import write_nrrd
 from GBMCommonLib.imaging.formats.stored import StoredImage, damaged
-from GBMCommonLib.imaging.segments import RaterLabels, Segment, merge_segments, terminology_code
-from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMCommonLib.imaging.segment_names import terminology_code
+from GBMCommonLib.imaging.segments import RaterLabels, Segment, merge_segments
+from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 from GBMCommonLib.outputs import UNEDITED_FIELD
 
 SEGMENTATION_FORMAT = 1
@@ -50,7 +51,10 @@ def read_segmentation(image: StoredImage, path: Path) -> RaterLabels:
     """The labels of an opened .seg.nrrd, on its own grid, which Slicer may have cropped to the segments."""
     if any(key.endswith("Representation") and "Fractional" in value for key, value in image.fields.items()):
         raise InputError(f"{path} holds fractional segments; convert them to a binary labelmap and save it again.")
-    return merge_segments(_segments(image.read(), image.fields, path), image.grid, str(path))
+    layers = image.read()
+    box = bounding_box(layers.any(axis=0)) or (slice(0, 1),) * 3
+    block = merge_segments(_segments(layers[(..., *box)], image.fields, path), image.grid.cropped(box), str(path))
+    return RaterLabels(block.labels.uncropped(image.grid), block.compartments)
 
 
 def _reference_geometry(grid: Grid) -> str:

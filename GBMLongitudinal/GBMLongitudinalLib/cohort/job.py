@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from GBMCommonLib.errors import InputError
+from GBMCommonLib.errors import InputError, explained
 from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.progress import Progress
 from GBMLongitudinalLib.cohort.checkpoints import Checkpoints
@@ -45,7 +45,7 @@ def run_job(job: Job) -> Outcome:
     except InputError as error:
         cause = str(error)
     except OSError as error:
-        cause = f"Cannot use {error.filename or 'a file'} ({error.strerror or error}); check the path and the disk."
+        cause = explained(error)
     except MemoryError:
         cause = "There was not enough memory; run again with fewer --jobs."
     except Exception as error:  # A fault of ours in one patient must not cost the others their night's run.

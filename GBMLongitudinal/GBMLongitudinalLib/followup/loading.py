@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.conventions import CONVENTIONS
+from GBMCommonLib.imaging.conventions import check_convention
 from GBMCommonLib.imaging.dicom.same_patient import check_same_patient
 from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.imaging.rater_file import read_rater_file
@@ -39,9 +39,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for convention in (self.labels, *self.labels_by_rater.values()):
-            if convention is not None and convention not in CONVENTIONS:
-                choices = ", ".join(CONVENTIONS)
-                raise InputError(f"'{convention}' is not a known label convention; choose one of {choices}.")
+            if convention is not None:
+                check_convention(convention)
 
     def convention(self, rater: str) -> str | None:
         exceptions = {name_key(name): convention for name, convention in self.labels_by_rater.items()}

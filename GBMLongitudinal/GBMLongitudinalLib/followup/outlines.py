@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from GBMCommonLib.imaging.compartments import Compartment
+from GBMCommonLib.imaging.compartments import NCE_T2, Compartment
 from GBMCommonLib.imaging.resampling import resample
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 from GBMLongitudinalLib.followup.cells import name_order
 
-LABELS = {"cet": (Compartment.ENHANCING,), "nce_t2": (Compartment.EDEMA, Compartment.NON_ENHANCING)}
+LABELS = {"cet": (Compartment.ENHANCING,), "nce_t2": NCE_T2}
 
 
 @dataclass(frozen=True, eq=False)

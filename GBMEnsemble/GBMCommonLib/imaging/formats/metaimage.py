@@ -1,16 +1,15 @@
 """MetaImage. ITK reads the voxels, but it assumes 1 mm where a header is silent and ignores errors in decompression."""
 
 import re
-import zlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from GBMCommonLib.imaging.formats.compression import zlib
 from GBMCommonLib.imaging.formats.itk_reader import open_with_itk
-from GBMCommonLib.imaging.formats.nrrd import check_data_file
-from GBMCommonLib.imaging.formats.stored import StoredImage, damaged
+from GBMCommonLib.imaging.formats.stored import StoredImage, check_data_file, damaged
 from GBMCommonLib.imaging.geometry import no_spacing
 
 _MAX_HEADER_BYTES = 1 << 20

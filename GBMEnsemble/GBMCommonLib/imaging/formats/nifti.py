@@ -4,10 +4,8 @@ ITK is not used here. It pads a truncated file with zeros, turns a spacing of ze
 sheared sform, and reports success after writing to a full disk.
 """
 
-import gzip
 import io
 import math
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -17,6 +15,7 @@ from typing import Any, cast
 import numpy as np
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.formats.compression import gzip, zlib
 from GBMCommonLib.imaging.formats.nifti_geometry import forms_of, grid_from_header
 from GBMCommonLib.imaging.formats.stored import StoredImage, damaged, two_dimensional, unusable_pixels
 from GBMCommonLib.imaging.geometry import check_size

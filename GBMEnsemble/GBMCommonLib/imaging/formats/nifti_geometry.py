@@ -25,20 +25,26 @@ def grid_from_header(header: np.void, shape: tuple[int, ...], name: str) -> Grid
 
 def forms_of(grid: Grid) -> dict[str, Any]:
     """The header fields that state an unsheared grid."""
-    from scipy.spatial.transform import Rotation
-
     form, spacing_mm = _RAS_LPS @ grid.affine[:, _REVERSED_AXES], grid.spacing_mm[::-1]
     handedness = np.sign(np.linalg.det(form))
-    rotation = Rotation.from_matrix(form[:3, :3] / spacing_mm * (1, 1, handedness))
     return {
         "pixdim": (handedness, *spacing_mm, 0, 0, 0, 0),
         "xyzt_units": _MILLIMETER,
         "qform_code": _SCANNER_SPACE,
         "sform_code": _SCANNER_SPACE,
-        "quatern": rotation.as_quat(canonical=True)[:3],
+        "quatern": _quaternion_vector(form[:3, :3] / spacing_mm * (1, 1, handedness)),
         "qoffset": form[:3, 3],
         "srow": form[:3],
     }
+
+
+def _quaternion_vector(rotation: np.ndarray) -> np.ndarray:
+    """By Bar-Itzhack's eigenvector, which holds for half turns too. scipy's rotations take 0.2 s to import."""
+    matrix, trace = np.zeros((4, 4)), np.trace(rotation)
+    matrix[:3, :3], matrix[3, 3] = rotation + rotation.T - trace * np.eye(3), trace
+    matrix[3, :3] = (rotation - rotation.T)[(2, 0, 1), (1, 2, 0)]
+    quaternion = np.linalg.eigh(matrix, "L")[1][:, -1]
+    return quaternion[:3] * np.copysign(1, quaternion[3])
 
 
 def _chosen_form(header: np.void, name: str) -> np.ndarray:

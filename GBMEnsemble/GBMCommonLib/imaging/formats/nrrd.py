@@ -1,6 +1,5 @@
 """NRRD. ITK reads the voxels, but it ignores units and assumes 1 mm where a header is silent."""
 
-import gzip
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.formats.itk_reader import open_with_itk
-from GBMCommonLib.imaging.formats.stored import StoredImage, damaged, two_dimensional, unusable_pixels
+from GBMCommonLib.imaging.formats.compression import gzip
+from GBMCommonLib.imaging.formats.stored import StoredImage, check_data_file, damaged, two_dimensional, unusable_pixels
 from GBMCommonLib.imaging.geometry import no_orientation, no_spacing
 from GBMCommonLib.imaging.volume import Volume
 
@@ -25,6 +24,8 @@ _TYPE_NAMES = {"float32": "float", "float64": "double"}
 
 
 def open_nrrd(path: Path) -> StoredImage:
+    from GBMCommonLib.imaging.formats.itk_reader import open_with_itk
+
     fields = _read_fields(path)
     if fields.get("dimension") in ("1", "2"):
         raise two_dimensional(path)
@@ -33,12 +34,6 @@ def open_nrrd(path: Path) -> StoredImage:
     _check_directions(fields, path)
     check_data_file(path, fields.get("data file") or fields.get("datafile"))
     return replace(open_with_itk(path, "NrrdImageIO", _mm_per_unit(fields, path)), fields=fields)
-
-
-def check_data_file(header: Path, name: str | None) -> None:
-    """Refuse a detached header that was copied without its voxels."""
-    if name and not (header.parent / name).is_file():
-        raise InputError(f"{header} keeps its voxels in {name}, which is missing; copy both files together.")
 
 
 def write_nrrd(volume: Volume, path: Path, fields: Mapping[str, str] | None = None) -> None:

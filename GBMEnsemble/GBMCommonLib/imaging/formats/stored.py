@@ -30,3 +30,9 @@ def two_dimensional(path: Path) -> InputError:
 
 def unusable_pixels(path: Path, kind: str) -> InputError:
     return InputError(f"{path} holds {kind} pixels; export it with one real number in each voxel.")
+
+
+def check_data_file(header: Path, name: str | None) -> None:
+    """Refuse a detached header that was copied without its voxels."""
+    if name and not (header.parent / name).is_file():
+        raise InputError(f"{header} keeps its voxels in {name}, which is missing; copy both files together.")
