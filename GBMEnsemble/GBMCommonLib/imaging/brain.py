@@ -11,7 +11,7 @@ from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.registration_search import COARSE_MM, affine_transform, coarse_copy
 from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.tissue import padding_value, sparse_sample
-from GBMCommonLib.imaging.volume import Volume, bounding_box
+from GBMCommonLib.imaging.volume import Volume, occupied_box
 from GBMCommonLib.progress import Progress, silent
 
 LARGEST_BRAIN_ML = 2400
@@ -44,7 +44,7 @@ def is_stripped(scan: Volume) -> bool:
     if not 0 < volume_ml(sample.with_array(kept)) < LARGEST_BRAIN_ML:
         return False
     # A head this small has been cut by the field of view, so a scan that is cut gets less benefit of the doubt.
-    box = bounding_box(kept) or ()
+    box = occupied_box(kept)
     sample, kept = sample.cropped(box), kept[box]
     is_cut = any(np.count_nonzero(kept.take(end, axis)) > _CUT_FACE_SAMPLES for axis in range(3) for end in (0, -1))
     return _bone_share(sample, kept) < (0.06 if is_cut else 0.15)

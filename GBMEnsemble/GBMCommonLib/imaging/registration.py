@@ -22,7 +22,7 @@ from GBMCommonLib.imaging.registration_search import (
 )
 from GBMCommonLib.imaging.resampling import resample
 from GBMCommonLib.imaging.tissue import padding_value, sparse_sample
-from GBMCommonLib.imaging.volume import Volume, bounding_box
+from GBMCommonLib.imaging.volume import Volume, occupied_box
 
 LEAST_AGREEMENT = 0.07
 
@@ -53,7 +53,10 @@ class Alignment:
 
 
 class Reference:
-    """A fixed scan, ready for any number of others to be registered to it, from any thread."""
+    """A fixed scan, ready for any number of others to be registered to it, from any thread.
+
+    A mask of its brain keeps the neck and the jaw from misleading the search.
+    """
 
     def __init__(self, fixed: Volume, mask: Volume | None = None) -> None:
         self._grid, self._coarse, self._outline = fixed.grid, coarse_copy(fixed), _outline(fixed)
@@ -63,7 +66,7 @@ class Reference:
         else:  # Which of two equally near voxels is taken must not depend on how the mask is stored.
             inside = resample(mask.reoriented(), self._coarse.grid, nearest=True).array
         self._region = self._coarse.with_array(ndimage.binary_dilation(inside, iterations=2))
-        box = bounding_box(self._region.array) or ()
+        box = occupied_box(self._region.array)
         self._block = self._coarse.cropped(box)
         # Any two brains share their outline, so only what lies well inside it can tell them apart.
         interior = ndimage.binary_erosion(inside[box], iterations=_SURFACE_VOXELS)
@@ -127,13 +130,6 @@ class Reference:
         others = edges.take(self._points + offset, axis=1, mode="clip")
         weight = float(((self._edges**2).sum(axis=0) * (others**2).sum(axis=0)).sum())
         return float(((self._edges * others).sum(axis=0) ** 2).sum()) / weight if weight else 0.0
-
-
-def register_rigid(
-    fixed: Volume, moving: Volume, fixed_mask: Volume | None = None, name: str = "The scan"
-) -> Alignment:
-    """Register one scan to another. A mask of the fixed scan's brain keeps the neck and the jaw from misleading it."""
-    return Reference(fixed, fixed_mask).register(moving, name)
 
 
 def _outline(scan: Volume) -> np.ndarray | None:

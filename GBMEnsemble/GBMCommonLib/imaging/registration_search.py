@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
-from scipy.spatial.transform import Rotation
 
 from GBMCommonLib.imaging.itk import to_itk
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.tissue import padding_value, sparse_sample
-from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
+from GBMCommonLib.imaging.volume import Grid, Volume, occupied_box
 
 COARSE_MM = 2.0
 _BINS = 24
@@ -63,7 +62,8 @@ def center_lps_mm(mask: Volume) -> np.ndarray:
 def pitched(center_lps_mm: np.ndarray, degrees: float, offset_mm: np.ndarray, scale: float = 1.0) -> np.ndarray:
     """The 4 x 4 matrix that nods and scales a head about its center, then moves it."""
     matrix = np.eye(4)
-    matrix[:3, :3] = scale * Rotation.from_euler("x", degrees, degrees=True).as_matrix()
+    cosine, sine = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    matrix[:3, :3] = scale * np.array([[1, 0, 0], [0, cosine, -sine], [0, sine, cosine]])
     matrix[:3, 3] = center_lps_mm + offset_mm - matrix[:3, :3] @ center_lps_mm
     return matrix
 
@@ -80,7 +80,7 @@ class Search:
         # With lengths in head radii, a unit of turning, stretching or shifting moves the scalp about equally far.
         self._to_radii = np.diag([1 / _HEAD_RADIUS_MM] * 3 + [1])
         self._to_radii[:3, 3] = -center_lps_mm(region) / _HEAD_RADIUS_MM
-        box = bounding_box(region.array) or ()
+        box = occupied_box(region.array)
         self._fixed, self._region, self._moving = (
             to_itk(Volume(volume.array, Grid(volume.grid.shape, self._to_radii @ volume.grid.affine)))
             for volume in (_blurred(fixed, stage).cropped(box), region.cropped(box), _blurred(moving, stage))

@@ -94,6 +94,10 @@ class Grid:
         shape = np.maximum(np.ceil(size / step - 1e-3), 1)
         return self.regridded((size - 1 - step * (shape - 1)) / 2, step, tuple(shape))
 
+    def reoriented(self) -> "Grid":
+        """The grid of `Volume.reoriented`."""
+        return Volume(np.broadcast_to(0, self.shape), self).reoriented().grid
+
     def box_of(self, part: "Grid") -> Box:
         """The block that a cropped copy of this grid occupies."""
         start = self.nearest_voxels(part.affine[:3, 3])
@@ -141,6 +145,11 @@ def bounding_box(mask: np.ndarray, margin_voxels: ArrayLike = 0) -> Box | None:
     occupied = [np.flatnonzero(line) for line in (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))]
     margin = np.ceil(margin_voxels)
     return clipped_box([at[0] for at in occupied] - margin, [at[-1] for at in occupied] + margin, mask.shape)
+
+
+def occupied_box(mask: np.ndarray, margin_voxels: ArrayLike = 0) -> Box:
+    """The `bounding_box`, or the first voxel if the mask is empty."""
+    return bounding_box(mask, margin_voxels) or (slice(0, 1),) * 3
 
 
 def clipped_box(first: ArrayLike, last: ArrayLike, shape: tuple[int, ...]) -> Box:

@@ -5,8 +5,12 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
-from GBMCommonLib.imaging.resampling import filter_axes, rescale
+from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.sharpness import sharpened, with_crisp_slices
 from GBMCommonLib.imaging.volume import Grid, Volume
+
+_INTERPOLATION_BLUR = 1 / 12  # The amount of sharpening that offsets linear interpolation.
+_THICK_SLICE_SHARE = 0.2
 
 
 def random_pose(rng: np.random.Generator, *, max_degrees: float, scales: tuple[float, float]) -> np.ndarray:
@@ -16,7 +20,14 @@ def random_pose(rng: np.random.Generator, *, max_degrees: float, scales: tuple[f
     return turn.as_matrix() * np.exp(rng.uniform(*np.log(scales)) + rng.uniform(-0.1, 0.1, 3))
 
 
-def cut_window(stack: np.ndarray, center: np.ndarray, pose: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def random_warp(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Smooth shifts of a few voxels, (d, h, w, 3), that give a window's anatomy another shape."""
+    return np.stack([smooth_field(rng, shape, 20) for _ in range(3)], axis=-1) * rng.uniform(1, 3)
+
+
+def cut_window(
+    stack: np.ndarray, center: np.ndarray, pose: np.ndarray, shape: tuple[int, ...], warp: np.ndarray | None = None
+) -> np.ndarray:
     """Interpolate (channels, d, h, w) float32 images at `center + pose @ offset`, for each offset in a window.
 
     The edge of the stack is repeated beyond it.
@@ -29,6 +40,8 @@ def cut_window(stack: np.ndarray, center: np.ndarray, pose: np.ndarray, shape: t
         (torch.arange(size) - (size - 1) / 2)[:, None] * step for size, step in zip(shape, steps, strict=True)
     )
     positions = (middle + first)[:, None, None] + (second[:, None] + third)
+    if warp is not None:
+        positions += torch.from_numpy(warp) @ steps
     images = torch.from_numpy(stack)[None]
     return functional.grid_sample(images, positions[None], padding_mode="border", align_corners=True)[0].numpy()
 
@@ -47,16 +60,21 @@ def thick_slices(rng: np.random.Generator, image: np.ndarray, axis: int, thickne
     fine, along = Grid.axial(image.shape), np.arange(3) == axis
     shape = np.where(along, _knot_counts(image.shape, thickness_voxels), image.shape)
     thick = fine.regridded(-rng.random() * thickness_voxels * along, np.where(along, thickness_voxels, 1), tuple(shape))
-    return rescale(rescale(Volume(image, fine), thick), fine).array
+    return rescale(with_crisp_slices(rescale(Volume(image, fine), thick)), fine).array
 
 
-def sharpened(image: np.ndarray, amount: float) -> np.ndarray:
-    """The image with finer detail boosted, or blurred if `amount` is negative; -0.25 is a strong blur."""
-    matrices = []
-    for size in image.shape:
-        neighbors = np.eye(size, k=1, dtype=np.float32) + np.eye(size, k=-1, dtype=np.float32)
-        matrices.append(np.diag(1 + np.float32(amount) * neighbors.sum(axis=1)) - np.float32(amount) * neighbors)
-    return filter_axes(image, matrices)
+def with_other_sharpness(
+    rng: np.random.Generator, image: np.ndarray, inside: np.ndarray, voxel_mm: float, *, interpolated: bool
+) -> np.ndarray:
+    """A window of a prepared scan as it might come out of preparation, had it been scanned or stored differently.
+
+    Its labels stay as they are, so that blur does not teach a larger volume.
+    """
+    amount = _INTERPOLATION_BLUR * interpolated + rng.uniform(-0.08, 0.08)
+    if rng.random() < _THICK_SLICE_SHARE:
+        image = thick_slices(rng, image, int(rng.choice(3, p=[0.7, 0.15, 0.15])), rng.uniform(2, 6.5) / voxel_mm)
+        amount += rng.uniform(0, 0.15)
+    return sharpened(image, amount, inside)
 
 
 def _knot_counts(shape: tuple[int, ...], step: float) -> tuple[int, ...]:

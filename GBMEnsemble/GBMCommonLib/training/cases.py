@@ -1,14 +1,18 @@
 """A folder of labeled cases."""
 
 import csv
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.conventions import to_native
 from GBMCommonLib.imaging.files import read_scan, read_volume
 from GBMCommonLib.imaging.resampling import resample
 from GBMCommonLib.imaging.volume import Volume
+
+T = TypeVar("T")
 
 _SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".mha")
 _CONVENTION_BY_ENHANCING_LABEL = {"3": "brats2023", "4": "brats2021"}
@@ -72,3 +76,9 @@ def _is_case_folder(path: Path) -> bool:
 
 def _convention_of(row: dict[str, str]) -> str | None:
     return row.get("labels") or _CONVENTION_BY_ENHANCING_LABEL.get(row.get("enhancing_label", ""))
+
+
+def split_off_fold(items: Sequence[T]) -> tuple[list[T], list[T]]:
+    """The items to fit to, and those to hold out: every fourth, or the last of fewer than four."""
+    held_out = range(min(3, len(items) - 1), len(items), 4)
+    return [item for number, item in enumerate(items) if number not in held_out], [items[at] for at in held_out]

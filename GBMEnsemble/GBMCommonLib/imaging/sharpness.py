@@ -1,0 +1,83 @@
+"""Showing every scan to the networks at one sharpness.
+
+A bright rim looks thicker once it is blurred, so without this a tumor would grow whenever its scan is resampled.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from GBMCommonLib.imaging.volume import Grid, Volume
+
+_THIN_SLICE_MM = 1.1
+_SLICE_AMOUNT = 0.2
+_PATCH_MM = 72
+_STANDARD_SHARPNESS = 0.42
+_BLURRING_AMOUNTS = (-0.1, -0.22)
+_SHARPENING_AMOUNTS = (0.15, 0.35, 0.7)
+_FEWEST_DIFFERENCES = 1000
+
+
+def sharpened(image: np.ndarray, amount: ArrayLike, inside: np.ndarray | None = None) -> np.ndarray:
+    """The image with fine detail boosted by one amount, or by one for each axis; -0.25 is a strong blur.
+
+    Nothing crosses the edge of `inside`, where the step to the blank would ring like enhancement.
+    """
+    result = image.astype(np.float32)
+    for axis, gain in enumerate(np.broadcast_to(amount, 3).tolist()):
+        if gain:
+            lower, upper = _shifted(axis, 1)
+            flow = result[upper] - result[lower]
+            flow *= gain
+            if inside is not None:
+                flow *= inside[upper] & inside[lower]
+            result[upper] += flow
+            result[lower] -= flow
+    return result
+
+
+def with_crisp_slices(scan: Volume, inside: np.ndarray | None = None) -> Volume:
+    """The scan sharpened across thick slices, against the blur of slicing and of interpolating to 1 mm."""
+    spacing_mm = scan.grid.spacing_mm
+    amounts = _SLICE_AMOUNT * (1 - spacing_mm**-2.0) * (spacing_mm > _THIN_SLICE_MM)
+    return scan.with_array(sharpened(scan.array, amounts, inside)) if amounts.any() else scan
+
+
+def central_patch(brain: Volume, grid: Grid) -> Grid:
+    """The cube of a 1 mm grid in which sharpness is judged, around the middle of a brain mask on any grid."""
+    middle = grid.to_index(brain.grid.to_world(np.argwhere(brain.array).mean(axis=0)))
+    return grid.regridded(np.rint(middle - _PATCH_MM / 2), 1, (_PATCH_MM,) * 3)
+
+
+def amount_to_standard(patch: np.ndarray, inside: np.ndarray) -> float:
+    """The amount for `sharpened` that gives a `central_patch` the training cases' typical sharpness, within limits."""
+    tried = {0.0: sharpness(patch, inside)}
+    if not tried[0.0]:
+        return 0.0
+    too_sharp = tried[0.0] > _STANDARD_SHARPNESS
+    for amount in _BLURRING_AMOUNTS if too_sharp else _SHARPENING_AMOUNTS:
+        tried[amount] = sharpness(sharpened(patch, amount, inside), inside)
+        if (tried[amount] > _STANDARD_SHARPNESS) != too_sharp:
+            break
+    amounts = sorted(tried)
+    return float(np.interp(_STANDARD_SHARPNESS, np.maximum.accumulate([tried[key] for key in amounts]), amounts))
+
+
+def sharpness(patch: np.ndarray, inside: np.ndarray) -> float:
+    """Differences over 1 mm against those over 4 mm: 0.25 for a smooth ramp, 1 for noise, 0 if it cannot be told."""
+    offsets = np.ix_(*(np.linspace(-1, 1, size, dtype=np.float32) for size in patch.shape))
+    # A ball holds the same anatomy however the head is turned.
+    counted = inside & (offsets[0] ** 2 + offsets[1] ** 2 + offsets[2] ** 2 < 1)
+    near, far = (sum(_mean_square_step(patch, counted, axis, mm) for axis in range(3)) for mm in (1, 4))
+    return float(np.sqrt(near / far)) if far else 0.0
+
+
+def _mean_square_step(image: np.ndarray, counted: np.ndarray, axis: int, distance: int) -> float:
+    lower, upper = _shifted(axis, distance)
+    pairs = counted[upper] & counted[lower]
+    steps = ((image[upper] - image[lower]) * pairs).ravel()
+    return float(steps @ steps) / max(int(np.count_nonzero(pairs)), _FEWEST_DIFFERENCES)
+
+
+def _shifted(axis: int, distance: int) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+    before = (slice(None),) * axis
+    return (*before, slice(None, -distance)), (*before, slice(distance, None))
