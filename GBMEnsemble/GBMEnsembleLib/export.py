@@ -19,6 +19,11 @@ _SEGMENTS = (Compartment.ENHANCING,)
 _IMAGES = ("labels", "confidence", "disagreement", *(f"confidence-{name}" for name in MEMBERS))
 
 
+def holds_results(folder: Path) -> bool:
+    """Whether writing to the folder would replace an earlier outline."""
+    return any(any(folder.glob(pattern)) for pattern in ("summary.json", "labels.n*", "segmentation.*"))
+
+
 def write_results(
     folder: Path,
     scan: Volume,
@@ -53,7 +58,7 @@ def write_results(
             "seeds_lps_mm": dict(outline.seeds.points()),
         },
     }
-    remarks = [METHODS[outline.method], *["edited"] * edited, *["synthetic scan"] * synthetic]
+    remarks = [METHODS[outline.method].title, *["edited"] * edited, *["synthetic scan"] * synthetic]
     caption = f"{measures['volume_ml']:.2f} mL ({', '.join(remarks)})"
     maps = {"confidence": outline.confidence} | {
         f"confidence-{name}": member for name, member in outline.members.items()

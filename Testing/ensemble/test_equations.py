@@ -16,7 +16,7 @@ from GBMEnsembleLib.segmentation.averaging import otsu_threshold
 from GBMEnsembleLib.segmentation.features import voxel_features
 from GBMEnsembleLib.segmentation.fuzzy import Affinity, connectedness
 from GBMEnsembleLib.segmentation.growcut import grow_cut
-from GBMEnsembleLib.segmentation.outline import without_strays
+from GBMEnsembleLib.segmentation.masks import without_strays
 from GBMEnsembleLib.training.svm import fit_svm
 
 shapes = st.tuples(st.integers(1, 5), st.integers(2, 5), st.integers(2, 6))

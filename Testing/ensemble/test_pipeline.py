@@ -10,7 +10,7 @@ from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.phantom import Tumor, synthetic_head
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Grid, Volume
-from GBMEnsembleLib.segmentation.cautions import cautions
+from GBMEnsembleLib.segmentation.cautions import mask_cautions, run_cautions
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.methods import MEMBERS, METHODS, MODELS, PAPER_MEMBERS
 from GBMEnsembleLib.segmentation.obedience import obey
@@ -112,6 +112,30 @@ def test_a_background_click_removes_a_lesion_beside_the_tumor():
     assert labels_at(outline, [(30, -10, 10), (30, 18, 10)]) == [4, 0]
 
 
+def test_a_lesion_that_was_clicked_away_stays_away_at_a_lower_threshold():
+    grid = Grid.axial((20, 20, 50))
+    distances = [np.linalg.norm(np.moveaxis(np.indices(grid.shape), 0, -1) - (10, 10, at), axis=-1) for at in (12, 34)]
+    confidence = np.clip(1.5 - np.minimum(*distances) / 6, 0, 1)
+    obeyed = obey(confidence, Marks.of(Seeds([(12, 10, 10)], [(34, 10, 10)]), grid))
+    np.testing.assert_array_equal(obeyed, confidence * (distances[0] < 10))
+
+
+def test_warnings_follow_the_threshold(two_lesions):
+    outline = outline_of(two_lesions[0], two_lesions[2])
+    assert not outline.warnings
+    assert "edge of the volume of interest" in " ".join(outline.at_threshold(1e-6).warnings)
+
+
+def test_an_outline_does_not_depend_on_the_seeds_that_came_before(two_lesions):
+    scan, _, seeds = two_lesions
+    used, corrected = PreparedScan(scan), replace(seeds, background_lps_mm=[(23, -30, 10)])
+    first = segment(used, seeds, "network")
+    segment(used, corrected, "network")
+    again = segment(used, corrected)
+    np.testing.assert_array_equal(again.confidence.array, outline_of(scan, corrected).confidence.array)
+    assert again.volume_ml != first.volume_ml
+
+
 def test_a_tumor_far_larger_than_the_first_window_is_not_cut_off():
     scans, labels = synthetic_head([Tumor((15, 0, 5), 38, 8)], spacing_mm=1.5, skull=False)
     outline = outline_of(scans["t1c"], Seeds([(15, 34, 5)]))
@@ -166,8 +190,7 @@ def test_a_scan_of_part_of_the_head_is_measured_with_a_warning():
 
 def test_an_outline_that_fills_the_brain_is_pointed_out(two_lesions):
     scan, _, seeds = two_lesions
-    block, brain = Region(PreparedScan(scan), Marks.of(seeds, scan.grid), MODELS), scan.array != 0
-    (warning,) = cautions(brain, brain, block, fixed_box=True)
+    (warning,) = mask_cautions(scan.with_array(scan.array != 0), Marks.of(seeds, scan.grid), boxed_in=True)
     assert "too large" in warning
 
 
@@ -176,16 +199,8 @@ def test_an_outline_that_the_skull_removal_cuts_off_is_pointed_out(a_tumor_under
     block = Region(scan, Marks.of(Seeds([(60, 0, 10)]), grid), MODELS)
     ball = np.linalg.norm(grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1)) - (66, 0, 10), axis=-1) < 15
     bulge = ball & scan.inside(grid.box_of(grid))
-    (warning,) = cautions(bulge, bulge, block, fixed_box=False)
+    (warning,) = run_cautions(bulge, bulge, block, METHODS["ensemble"])
     assert "cut off at the skull" in warning
-
-
-def test_a_bright_thick_slice_does_not_bleed_into_its_neighbors():
-    image = np.random.default_rng(0).normal(100, 1, (20, 40, 40)).astype("f")
-    image[10] += 20
-    scan = PreparedScan(Volume(image, Grid.axial(image.shape, (5, 1, 1))), remove_skull=False)
-    profile = scan.standardized(scan.working_grid).reshape(20, -1).mean(axis=1)
-    assert profile[9] <= profile[5] < profile[10]
 
 
 def test_seeds_on_the_blank_around_a_stripped_brain_are_refused(two_lesions):

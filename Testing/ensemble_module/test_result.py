@@ -43,7 +43,7 @@ def test_the_threshold_changes_outline_and_volume_without_a_run(reader_with_outl
 @pytest.mark.parametrize("method", ["cma", "growcut", "fuzzy", "svm"])
 def test_choosing_a_method_runs_it(reader_with_outline, method):
     reader = reader_with_outline
-    reader.choose(reader.panel.options.method.box, METHODS[method])
+    reader.choose(reader.panel.options.method.box, METHODS[method].title)
     reader.wait()
 
     assert reader.case.outline.method == method

@@ -14,10 +14,12 @@ from GBMCommonLib.scene.records import Record
 from GBMCommonLib.scene.views import style_as_map
 from GBMCommonLib.scene.volumes import add_node, block_of_node, file_beside, source_files, write_volume_node
 from GBMEnsembleLib.module.display import MAP_ATTRIBUTE, MAP_NAMES
+from GBMEnsembleLib.module.jobs import Export
 from GBMEnsembleLib.module.scan_state import ScanState, sameInputs
 from GBMEnsembleLib.module.seed_list import worldPoints
 from GBMEnsembleLib.module.tumor_segment import TumorSegment
-from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD
+from GBMEnsembleLib.segmentation.masks import cut_mask
+from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, METHODS
 from GBMEnsembleLib.segmentation.outline import Outline
 
 SYNTHETIC_ATTRIBUTE = "GBMVolumetry.Synthetic"
@@ -85,6 +87,10 @@ class Case(Record):
             self._outline = self._outline.at_threshold(threshold)
         return self._outline
 
+    @property
+    def hasOwnThreshold(self) -> bool:
+        return self.value("Threshold") is not None
+
     def setMethod(self, method: str) -> None:
         if method != self.method:
             self.store("Method", method)
@@ -101,14 +107,15 @@ class Case(Record):
         self.store("Result", None)
         self.segment.write(mask, self.scan.grid)
 
-    def storeOutline(self, outline: Outline) -> None:
-        """Keep a result that was computed from the present inputs."""
+    def storeOutline(self, outline: Outline, inputs: dict[str, Any]) -> None:
+        """Keep a result, with the `inputs` as they were when its computation began."""
         maps = {"confidence": outline.confidence}
         if outline.disagreement is not None:
             maps |= {**outline.members, "disagreement": outline.disagreement}
         self._writeMaps(maps)
-        fields = {name: getattr(outline, name) for name in ("threshold", "seconds", "warnings", "models")}
-        self.store("Result", {"inputs": self.inputs, "maps": list(maps), "members": list(outline.members), **fields})
+        fields = {name: getattr(outline, name) for name in ("threshold", "seconds", "models")}
+        fields["warnings"] = outline.run_warnings
+        self.store("Result", {"inputs": inputs, "maps": list(maps), "members": list(outline.members), **fields})
         threshold = self.value("Threshold")
         self._outline = outline if threshold is None else outline.at_threshold(threshold)
         self.segment.write(self._outline.mask, outline.grid)
@@ -121,14 +128,17 @@ class Case(Record):
         if self.segment.exists:
             self.segment.write(None, self.scan.grid)
 
-    def exportArguments(self, folder: Path) -> tuple[Any, ...]:
-        """What `jobs.export` takes after the prepared scan."""
+    def discardEdits(self) -> None:
+        outline = self.outline
+        self.segment.write(outline.mask if outline else None, self.scan.grid, keepEdits=False)
+
+    def exportOrder(self, folder: Path) -> Export:
         outline = self.outline
         if outline is None:
             raise InputError(_("The outline does not match the scan and seeds as they are now; update it first."))
         mask = self.segment.read(outline.grid) or outline.mask.with_array(np.zeros_like(outline.mask.array))
         synthetic = bool(self.scanNode.GetAttribute(SYNTHETIC_ATTRIBUTE))
-        return outline, mask, folder.absolute(), source_files(self.scanNode, self.seedsNode), synthetic
+        return Export(folder.absolute(), outline, mask, source_files(self.scanNode, self.seedsNode), synthetic)
 
     def followScan(self) -> None:
         """If the scan has been put under another transform, take the seeds and the result along."""
@@ -174,15 +184,17 @@ class Case(Record):
         maps = {name: block for name, block in blocks.items() if block}
         if len(maps) < len(blocks) or not all(block.grid.matches(maps["confidence"].grid) for block in maps.values()):
             return None
+        method, seeds = result["inputs"]["method"], scan.seedsOf(result["inputs"])
         return Outline(
-            method=result["inputs"]["method"],
+            method=method,
             grid=scan.grid,
-            seeds=scan.seedsOf(result["inputs"]),
+            seeds=seeds,
             confidence=maps["confidence"],
             threshold=result["threshold"],
+            mask=cut_mask(maps["confidence"], result["threshold"], seeds, scan.grid, METHODS[method]),
             # A method with one member stores its map once.
             members={name: maps.get(name, maps["confidence"]) for name in result["members"]},
             seconds=result["seconds"],
-            warnings=tuple(result["warnings"]),
+            run_warnings=tuple(result["warnings"]),
             models=result["models"],
         )

@@ -22,7 +22,7 @@ _DEFAULT_OPACITY = 0.6
 
 def mapTitle(name: str) -> str:
     titles = {"confidence": _("Confidence"), "disagreement": _("Disagreement")}
-    return titles.get(name) or _(METHODS[name])
+    return titles.get(name) or _(METHODS[name].title)
 
 
 def isMap(node: Node | None) -> bool:

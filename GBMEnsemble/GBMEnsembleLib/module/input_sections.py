@@ -111,7 +111,7 @@ class OptionsSection:
 
     def refresh(self) -> None:
         case = self._session.case
-        self.method.show({name: _(title) for name, title in METHODS.items()}, case.method if case else None)
+        self.method.show({name: _(method.title) for name, method in METHODS.items()}, case.method if case else None)
         self.seedsSelector.setCurrentNode(case.seedsNode if case else None)
         self.method.box.enabled = self.seedsSelector.enabled = bool(case)
 

@@ -1,6 +1,7 @@
 """The long steps, as the panel's worker process and the console both run them. This file never imports Slicer."""
 
 import importlib.util
+from dataclasses import dataclass
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
@@ -13,7 +14,7 @@ from GBMCommonLib.progress import Progress, silent
 from GBMCommonLib.scene.packages import missing_requirements
 from GBMEnsembleLib.demo import demo_case
 from GBMEnsembleLib.export import write_results
-from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, MODEL_FILES, MODELS
+from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, METHODS, MODELS
 from GBMEnsembleLib.segmentation.outline import Outline
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
@@ -30,9 +31,9 @@ def prepare(scan: Volume, name: str) -> PreparedScan:
 def warm_up(prepared: PreparedScan, progress: Progress = silent) -> None:
     """Find the brain and load the models while the user is still aiming the first click."""
     progress(0, "Preparing the scan")
-    _cached = prepared.skull_remains
     if not missing_requirements(REQUIRED_MODULES):
-        for name in MODEL_FILES[DEFAULT_METHOD]:
+        prepared.warm_up()
+        for name in METHODS[DEFAULT_METHOD].model_files:
             load_model(MODELS / name)
 
 
@@ -44,23 +45,28 @@ def first_mask(prepared: PreparedScan, seeds: Seeds, progress: Progress = silent
 def outline(prepared: PreparedScan, seeds: Seeds, method: str, progress: Progress = silent) -> Outline:
     result = segment(prepared, seeds, method, progress)
     # Both travel with the outline, so the window need not compute them.
-    _cached = result.mask, result.disagreement
+    _cached = result.warnings, result.disagreement
     return result
 
 
-def export(
-    prepared: PreparedScan,
-    result: Outline,
-    mask: Volume,
-    folder: Path,
-    inputs: list[Path],
-    synthetic: bool,
-    progress: Progress = silent,
-) -> None:
+@dataclass(frozen=True)
+class Export:
+    """`mask` is the outline as the user has edited it; `inputs` are the files behind the scan and the seeds."""
+
+    folder: Path
+    outline: Outline
+    mask: Volume
+    inputs: list[Path]
+    synthetic: bool
+
+
+def export(prepared: PreparedScan, order: Export, progress: Progress = silent) -> None:
     progress(0.1, "Writing the files")
-    source = next((path for path in inputs if _is_dicom_of(path, prepared.original)), None)
-    labels = mask.uncropped(result.grid)
-    write_results(folder, prepared.original, result, labels, inputs, source=source, synthetic=synthetic)
+    source = next((path for path in order.inputs if _is_dicom_of(path, prepared.original)), None)
+    labels = order.mask.uncropped(order.outline.grid)
+    write_results(
+        order.folder, prepared.original, order.outline, labels, order.inputs, source=source, synthetic=order.synthetic
+    )
 
 
 def _is_dicom_of(path: Path, scan: Volume) -> bool:

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import slicer
 from slicer.i18n import tr as _
-from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.progress import Progress, silent
-from GBMCommonLib.scene import packages, views
+from GBMCommonLib.scene import views
 from GBMCommonLib.scene.geometry import Node
-from GBMCommonLib.scene.records import Record
-from GBMCommonLib.scene.volumes import add_volume_node
-from GBMEnsembleLib.module.seed_list import addSeedsNode, readSeeds
+from GBMCommonLib.scene.logic import ModuleLogic
+from GBMCommonLib.scene.volumes import add_volume_node, check_in_scene
+from GBMEnsembleLib.module.seed_list import addSeedsNode, readSeeds, worldPoints
 from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, MEMBERS
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ class Result(NamedTuple):
     warnings: tuple[str, ...]
 
 
-class GBMEnsembleLogic(ScriptedLoadableModuleLogic):
+class GBMEnsembleLogic(ModuleLogic):
     """Bad input raises `InputError`, with one sentence on what to do, and leaves the scene as it was.
 
     logic = GBMEnsembleLogic()
@@ -59,16 +58,14 @@ class GBMEnsembleLogic(ScriptedLoadableModuleLogic):
         if not isinstance(seedsNode, slicer.vtkMRMLMarkupsNode):
             raise InputError(_("The seeds must be a point list; give a vtkMRMLMarkupsFiducialNode."))
         for node in (volumeNode, seedsNode):
-            if not slicer.mrmlScene.IsNodePresent(node):
-                raise InputError(_("{name} is not in the scene; add it first.").format(name=node.GetName()))
-        if missing := packages.missing_requirements(jobs.REQUIRED_MODULES):
-            message = _("Outlining needs {names}; call GBMEnsembleLogic().installPackages() once.")
-            raise InputError(message.format(names=", ".join(missing)))
-        seeds = readSeeds(seedsNode)
+            check_in_scene(node)
+        self.requirePackages(jobs.REQUIRED_MODULES)
+        # `progress` may let Slicer handle events, and so let the seeds change meanwhile.
+        seeds, inputs = readSeeds(seedsNode), scan.describe(worldPoints(seedsNode), method)
         outline = jobs.outline(scan.prepared.value, seeds, method, progress)
         case = Case.start(volumeNode, seedsNode)
         case.setMethod(method)
-        case.storeOutline(outline)
+        case.storeOutline(outline, inputs)
         maps = case.mapNodes
         return Result(
             segmentationNode=case.segment.node,
@@ -95,7 +92,7 @@ class GBMEnsembleLogic(ScriptedLoadableModuleLogic):
         from GBMEnsembleLib.module import jobs
 
         case = self._caseOf(segmentationNode)
-        jobs.export(case.scan.prepared.value, *case.exportArguments(Path(folder)))
+        jobs.export(case.scan.prepared.value, case.exportOrder(Path(folder)))
 
     def loadDemo(self, demo: "tuple[Volume, Seeds] | None" = None) -> tuple[Node, Node]:
         """Add a synthetic scan and its seeds, make them the panel's, and return their nodes."""
@@ -111,14 +108,6 @@ class GBMEnsembleLogic(ScriptedLoadableModuleLogic):
         views.show_scan(volumeNode)
         views.jump_to(seeds.tumor_lps_mm.mean(axis=0))
         return volumeNode, seedsNode
-
-    def installPackages(self) -> None:
-        """Install the Python packages that Slicer lacks. Calling this is the consent that the panel asks for."""
-        packages.install(packages.missing_requirements())
-
-    def settings(self) -> Record:
-        """The panel's own state: its Scan, and the Layout to return to from the side-by-side view."""
-        return Record(self.getParameterNode())
 
     def _caseOf(self, segmentationNode: Node) -> "Case":
         from GBMEnsembleLib.module.case import Case

@@ -10,6 +10,7 @@ from GBMCommonLib.scene import views
 from GBMCommonLib.scene.controls import Choice, button, label, quietly, row, section, slider
 from GBMCommonLib.scene.segments import open_in_segment_editor
 from GBMCommonLib.scene.widget import PanelWidget
+from GBMEnsembleLib.export import holds_results
 from GBMEnsembleLib.module import display, guidance
 from GBMEnsembleLib.module.case import Case
 from GBMEnsembleLib.module.session import Session
@@ -62,15 +63,13 @@ class ResultSection(_Section):
         self.lesions.toolTip = guidance.detailText(measurement, limit=None) or _("The volume of each lesion")
         self.updateButton.enabled = isIdle and outline is None and bool(session.count("tumor"))
         self.threshold.enabled = self.exportButton.enabled = isIdle and outline is not None
-        self.automaticButton.enabled = bool(isIdle and case and outline and case.value("Threshold") is not None)
+        self.automaticButton.enabled = bool(isIdle and case and outline and case.hasOwnThreshold)
         self.thresholdValue.text = f"{outline.threshold:.2f}" if outline else "–"
         if outline:
             with quietly(self.threshold):
                 self.threshold.value = round(100 * outline.threshold)
         self.show3dButton.enabled = self.editButton.enabled = measurement is not None
-        self.show3dButton.checked = bool(
-            case and measurement and case.segment.node.GetSegmentation().ContainsRepresentation("Closed surface")
-        )
+        self.show3dButton.checked = bool(case and case.segment.hasSurface)
         self.discardButton.enabled = bool(isIdle and measurement and measurement.isEdited)
 
     def _onThreshold(self, percent: int) -> None:
@@ -91,17 +90,15 @@ class ResultSection(_Section):
 
     def _onDiscard(self) -> None:
         if slicer.util.confirmOkCancelDisplay(_("Discard your manual edits to the outline? This cannot be undone.")):
-            outline = self._case.outline
-            self._case.segment.write(outline.mask if outline else None, self._case.scan.grid, keepEdits=False)
+            self._case.discardEdits()
 
     def _onExport(self) -> None:
         chosen = qt.QFileDialog.getExistingDirectory(self._panel.parent, _("Export the results to a folder"))
         if not chosen:
             return
         folder = Path(chosen)
-        isTaken = any(any(folder.glob(pattern)) for pattern in ("summary.json", "labels.n*", "segmentation.*"))
         question = _("{folder} already holds results. Replace them?").format(folder=folder)
-        if isTaken and not slicer.util.confirmOkCancelDisplay(question):
+        if holds_results(folder) and not slicer.util.confirmOkCancelDisplay(question):
             return
 
         def onDone(_result: None) -> None:

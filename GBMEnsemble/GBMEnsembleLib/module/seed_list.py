@@ -1,4 +1,4 @@
-"""The point list that holds the seeds: reading it, placing points in it, and undoing changes to it."""
+"""The point list that holds the seeds."""
 
 from collections.abc import Iterable
 
@@ -89,85 +89,7 @@ def dropReplacedEnds(node: Node) -> None:
             node.RemoveNthControlPoint(index)
 
 
-def currentTool(node: Node | None) -> str | None:
-    """The kind of point that a click in a view would add to this list."""
-    logic = slicer.app.applicationLogic()
-    interaction = logic.GetInteractionNode()
-    placing = interaction.GetCurrentInteractionMode() == interaction.Place
-    if node is None or not placing or logic.GetSelectionNode().GetActivePlaceNodeID() != node.GetID():
-        return None
-    return seed_kind(node.GetControlPointLabelFormat())
-
-
-def startPlacing(node: Node, kind: str) -> None:
-    node.SetControlPointLabelFormat(kind if kind in END_KINDS else f"{kind}-%d")
-    node.GetDisplayNode().SetVisibility(True)
-    node.GetDisplayNode().SetActiveColor(BACKGROUND_COLOR if kind == "background" else TUMOR_COLOR)
-    # The point under the pointer was labeled for the previous tool.
-    for index in range(node.GetNumberOfControlPoints()):
-        if node.GetNthControlPointPositionStatus(index) == node.PositionPreview:
-            node.SetNthControlPointLabel(index, kind)
-    logic = slicer.app.applicationLogic()
-    logic.GetSelectionNode().SetReferenceActivePlaceNodeClassName(node.GetClassName())
-    logic.GetSelectionNode().SetActivePlaceNodeID(node.GetID())
-    logic.GetInteractionNode().SwitchToPersistentPlaceMode()
-
-
-def stopPlacing(node: Node | None) -> None:
-    if currentTool(node):
-        slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
-
-
 def _placedIndices(node: Node) -> list[int]:
     """In place mode the pointer is a control point too, but not a placed one."""
     indices = range(node.GetNumberOfControlPoints())
     return [index for index in indices if node.GetNthControlPointPositionStatus(index) == node.PositionDefined]
-
-
-class SeedHistory:
-    """Undo and redo for one point list, however it was changed. A whole drag is one step."""
-
-    def __init__(self, node: Node | None) -> None:
-        self.node, self.isDragging = node, False
-        self.current = snapshot(node)
-        self._earlier: list[Snapshot] = []
-        self._later: list[Snapshot] = []
-        self._observations: list[int] = []
-        if node:
-            self._observations = [
-                node.AddObserver(node.PointStartInteractionEvent, lambda *_event: setattr(self, "isDragging", True)),
-                node.AddObserver(node.PointEndInteractionEvent, lambda *_event: setattr(self, "isDragging", False)),
-            ]
-
-    @property
-    def canUndo(self) -> bool:
-        return bool(self._earlier)
-
-    @property
-    def canRedo(self) -> bool:
-        return bool(self._later)
-
-    def note(self) -> None:
-        """Take in the list's changes since the last call."""
-        points = snapshot(self.node)
-        if points != self.current and not self.isDragging:
-            self._earlier.append(self.current)
-            self._later.clear()
-            self.current = points
-
-    def undo(self) -> None:
-        self._step(self._earlier, self._later)
-
-    def redo(self) -> None:
-        self._step(self._later, self._earlier)
-
-    def close(self) -> None:
-        while self.node and self._observations:
-            self.node.RemoveObserver(self._observations.pop())
-
-    def _step(self, source: list[Snapshot], destination: list[Snapshot]) -> None:
-        self.note()
-        if source and not self.isDragging:
-            destination.append(self.current)
-            self.current = source.pop()
-            restore(self.node, self.current)

@@ -10,17 +10,17 @@ import slicer
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.scene import views
 from GBMCommonLib.scene.geometry import Node
-from GBMCommonLib.scene.packages import missing_requirements
+from GBMCommonLib.scene.packages import WithPackages, missing_requirements
 from GBMCommonLib.scene.tasks import Tasks
-from GBMEnsembleLib.module import display, jobs, seed_list
+from GBMEnsembleLib.module import display, jobs, placing, seed_list
 from GBMEnsembleLib.module.case import Case
 from GBMEnsembleLib.module.logic import GBMEnsembleLogic
 from GBMEnsembleLib.module.scan_state import ScanState, sameInputs
-from GBMEnsembleLib.module.seed_list import END_KINDS, SeedHistory, ofKind
+from GBMEnsembleLib.module.seed_history import SeedHistory
+from GBMEnsembleLib.module.seed_list import END_KINDS, ofKind
+from GBMEnsembleLib.segmentation.methods import METHODS
 from GBMEnsembleLib.segmentation.outline import Outline
 from GBMEnsembleLib.segmentation.seeds import seed_kind
-
-WithPackages = Callable[[Iterable[str], Callable[[], None]], None]
 
 
 class Session:
@@ -41,7 +41,7 @@ class Session:
 
     @property
     def tool(self) -> str | None:
-        return seed_list.currentTool(self.history.node)
+        return placing.currentTool(self.history.node)
 
     @property
     def otherScanInView(self) -> Node | None:
@@ -70,7 +70,7 @@ class Session:
 
     def selectSeeds(self, seedsNode: Node | None) -> None:
         assert self.case
-        seed_list.stopPlacing(self.history.node)
+        placing.stopPlacing(self.history.node)
         if self.case.seedsNode:
             self.case.seedsNode.SetDisplayVisibility(False)
         self.case.refer("Seeds", seedsNode)
@@ -80,13 +80,15 @@ class Session:
 
     def selectTool(self, kind: str | None) -> None:
         if kind is None or not self.case:
-            seed_list.stopPlacing(self.history.node)
+            placing.stopPlacing(self.history.node)
             return
         self._tasks.prepare(jobs.warm_up, self.case.scan.prepared)
         if not self.case.seedsNode:
             self.case.refer("Seeds", seed_list.addSeedsNode(self.case.scanNode))
             self._showScan()
-        seed_list.startPlacing(self.case.seedsNode, kind)
+        elif self.otherScanInView:  # Or a click on one patient's scan would change another's outline.
+            self._showScan()
+        placing.startPlacing(self.case.seedsNode, kind)
 
     def removeSeeds(self, kinds: Iterable[str] | None = None) -> None:
         """Remove the points of some kinds, or all."""
@@ -116,9 +118,9 @@ class Session:
 
     def export(self, folder: Path, onDone: Callable[[None], None]) -> None:
         assert self.case
-        arguments = self.case.exportArguments(folder)
+        order = self.case.exportOrder(folder)
         self._running = None
-        self._tasks.start(jobs.export, self.case.scan.prepared, *arguments, on_done=onDone)
+        self._tasks.start(jobs.export, self.case.scan.prepared, order, on_done=onDone)
 
     def forget(self) -> None:
         self.history.close()
@@ -177,7 +179,7 @@ class Session:
 
         def onOutline(outline: Outline) -> None:
             if isStillWanted() and outline.grid.matches(case.scan.grid):
-                case.storeOutline(outline)
+                case.storeOutline(outline, inputs)
                 if display.currentLayout() == display.SIDE_BY_SIDE:
                     display.fillSideBySide(case.scanNode, case.mapNodes)
 
@@ -186,7 +188,7 @@ class Session:
                 self._tasks.start(jobs.outline, prepared, seeds, method, on_done=onOutline)
                 case.showPreliminary(mask)
 
-        if method == "ensemble":
+        if METHODS[method].weighted:
             self._tasks.start(jobs.first_mask, prepared, seeds, on_done=onFirstMask)
         else:
             self._tasks.start(jobs.outline, prepared, seeds, method, on_done=onOutline)
@@ -203,7 +205,7 @@ class Session:
             return
         if self.isRunning:
             self._tasks.abandon()
-        seed_list.stopPlacing(self.history.node)
+        placing.stopPlacing(self.history.node)
         self.forget()
         self.case = case
         if case:
@@ -219,7 +221,7 @@ class Session:
         """Once the next patient has been loaded, a click must not add a seed to the one before."""
         isOutOfView = self.otherScanInView is not None
         if isOutOfView and not self._wasOutOfView:
-            seed_list.stopPlacing(self.history.node)
+            placing.stopPlacing(self.history.node)
         self._wasOutOfView = isOutOfView
 
     def _showScan(self) -> None:
@@ -250,4 +252,4 @@ class Session:
         missing = [kind for kind in END_KINDS if kind not in ends]
         if not missing:
             views.jump_to(np.mean(list(ends.values()), axis=0))
-        seed_list.startPlacing(node, missing[0] if missing else "tumor")
+        placing.startPlacing(node, missing[0] if missing else "tumor")

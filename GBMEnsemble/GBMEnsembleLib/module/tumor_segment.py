@@ -43,6 +43,10 @@ class TumorSegment:
     def exists(self) -> bool:
         return bool(self.node and self.node.GetSegmentation().GetSegment(self.id))
 
+    @property
+    def hasSurface(self) -> bool:
+        return self.exists and bool(self.node.GetSegmentation().ContainsRepresentation("Closed surface"))
+
     def read(self, grid: Grid) -> Volume | None:
         mask = read_segment(self.node, self.id) if self.exists else None
         return on_grid(mask, grid) if mask else None

@@ -13,6 +13,10 @@ from GBMEnsembleLib.segmentation.methods import MEMBERS
 _SLAB_SLICES = 16
 
 
+def mean(members: Mapping[str, np.ndarray]) -> np.ndarray:
+    return np.mean(list(members.values()), axis=0)
+
+
 def otsu_threshold(confidence: np.ndarray) -> float:
     if not confidence.size:
         return 0.5

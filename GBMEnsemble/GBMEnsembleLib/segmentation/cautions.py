@@ -8,6 +8,7 @@ from scipy import ndimage
 from GBMCommonLib.imaging.measures import label_lesions, volume_ml
 from GBMCommonLib.imaging.volume import Volume
 from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.methods import Method
 from GBMEnsembleLib.segmentation.region import Region
 
 _LARGEST_TUMOR_ML = 250
@@ -19,33 +20,32 @@ _BLUNT_WIDTH_MM = 10
 _BLUNT_SHARE_OF_WIDEST = 0.5
 
 
-def cautions(recognized: np.ndarray, outlined: np.ndarray, block: Region, *, fixed_box: bool) -> Iterator[str]:
-    """Both masks lie on the block, before and after the seeds and the cleaning had their say.
-
-    `fixed_box` is for methods whose volume of interest does not grow with the tumor.
-    """
-    marks = block.marks
-    if block.scan.skull_remains:
+def run_cautions(recognized: np.ndarray, outlined: np.ndarray, block: Region, method: Method) -> Iterator[str]:
+    """Both masks lie on the block, before and after the seeds and the cleaning had their say."""
+    scan = block.scan
+    if scan.skull_remains:
         yield "The brain could not be separated from the skull around these seeds; check that no scalp is outlined."
-    if not recognized[marks.voxels(marks.tumor)].any():
+    if not recognized[block.marks.voxels(block.marks.tumor)].any():
         yield "No enhancing tumor was recognized at any tumor seed; check that they lie in the enhancement."
-    if volume_ml(Volume(outlined, block.grid)) > _LARGEST_TUMOR_ML:
-        yield "The outline is too large for an enhancing tumor; check that no tumor seed lies in healthy brain."
-
-    scan_grid = block.scan.scan.grid
-    if not fixed_box and block.scan.skull_removed:
-        deep = ndimage.binary_erosion(block.scan.inside(scan_grid.box_of(block.grid)), border_value=1)
+    if method.led_by_network and scan.skull_removed:
+        deep = ndimage.binary_erosion(scan.inside(scan.scan.grid.box_of(block.grid)), border_value=1)
         if volume_ml(Volume(outlined & ~deep, block.grid)) > _AT_BRAIN_LIMIT_ML:
             yield "The outline is cut off at the skull; if the tumor goes on beyond it, add a tumor seed out there."
-    touched = np.array([[outlined.take(end, axis).any() for end in (0, -1)] for axis in range(3)])
-    sides = zip(scan_grid.box_of(block.grid), scan_grid.shape, strict=True)
+
+
+def mask_cautions(mask: Volume, marks: Marks, *, boxed_in: bool) -> Iterator[str]:
+    """The mask lies on a block of the marks' grid, which is the scan's. `boxed_in`: the block may have cut it off."""
+    if volume_ml(mask) > _LARGEST_TUMOR_ML:
+        yield "The outline is too large for an enhancing tumor; check that no tumor seed lies in healthy brain."
+    touched = np.array([[mask.array.take(end, axis).any() for end in (0, -1)] for axis in range(3)])
+    sides = zip(marks.grid.box_of(mask.grid), marks.grid.shape, strict=True)
     at_scan_edge = np.array([[side.start == 0, side.stop == size] for side, size in sides])
     if (touched & at_scan_edge).any():
         yield "The outline reaches the edge of the scan, so the volume may be too small; use a scan of the whole tumor."
     touched[marks.axis] &= np.isinf(marks.limits)
-    if fixed_box and (touched & ~at_scan_edge).any():
+    if boxed_in and (touched & ~at_scan_edge).any():
         yield "The outline reaches the edge of the volume of interest, so it leaks or is cut off; add seeds there."
-    if _ends_bluntly(outlined, marks):
+    if _ends_bluntly(mask.array, marks.on(mask.grid)):
         view = ("axial", "coronal", "sagittal")[marks.grid.anatomical_axes.index(marks.axis)]
         yield f"The outline is still wide on a marked {view} end slice; move the mark if the tumor goes on beyond it."
 

@@ -46,13 +46,13 @@ class Affinity:
 
 def confidence(region: Region) -> Volume:
     seeds = region.tumor_seeds
-    strength = connectedness(region.image, seeds, Affinity.around(region.image, seeds))
+    strength = connectedness(region.image, seeds, Affinity.around(region.image, seeds), region.path_tolerance)
     return Volume((strength - strength.min()) / (np.ptp(strength) or 1), region.grid)
 
 
-def connectedness(image: np.ndarray, seeds: np.ndarray, affinity: Affinity) -> np.ndarray:
+def connectedness(image: np.ndarray, seeds: np.ndarray, affinity: Affinity, tolerance: float = 0.0) -> np.ndarray:
     """For each voxel, the weakest link on its best path to a seed."""
-    return strongest_paths(image, seeds[None], affinity, extend=np.minimum, diagonals=False)[0]
+    return strongest_paths(image, seeds[None], affinity, extend=np.minimum, diagonals=False, tolerance=tolerance)[0]
 
 
 def _relative_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -8,10 +8,12 @@ from GBMEnsembleLib.segmentation.region import Region
 
 
 def confidence(region: Region) -> Volume:
-    return Volume(grow_cut(region.image, region.tumor_seeds, region.background_seeds), region.grid)
+    return Volume(
+        grow_cut(region.image, region.tumor_seeds, region.background_seeds, region.path_tolerance), region.grid
+    )
 
 
-def grow_cut(image: np.ndarray, tumor: np.ndarray, background: np.ndarray) -> np.ndarray:
+def grow_cut(image: np.ndarray, tumor: np.ndarray, background: np.ndarray, tolerance: float = 0.0) -> np.ndarray:
     """The automaton's final state: tumor strength mapped to 0.5 to 1, and background strength to 0.5 to 0.
 
     An attack multiplies the attacker's strength by g, so each cell ends with the label and the strength of the path
@@ -23,6 +25,7 @@ def grow_cut(image: np.ndarray, tumor: np.ndarray, background: np.ndarray) -> np
         lambda attacker, defender: 1 - np.abs(attacker - defender),
         extend=np.multiply,
         diagonals=True,
+        tolerance=tolerance,
     )
     # Cells of strength 1 cannot be conquered, so a seed keeps its label even on a plateau.
     won = tumor | (from_tumor > from_background)

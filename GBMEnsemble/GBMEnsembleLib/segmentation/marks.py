@@ -21,6 +21,8 @@ class Marks:
     background: np.ndarray
     axis: int = 0
     limits: tuple[float, float] = NO_LIMITS
+    name: str = ""
+    """What messages call the seeds."""
 
     @classmethod
     def of(cls, seeds: Seeds, grid: Grid) -> "Marks":
@@ -33,7 +35,7 @@ class Marks:
         tumor, background = grid.to_index(seeds.tumor_lps_mm), grid.to_index(seeds.background_lps_mm)
         if set(map(tuple, np.rint(tumor))) & set(map(tuple, np.rint(background))):
             raise InputError(f"{seeds.name} has a tumor and a background seed in one voxel; delete one of them.")
-        return cls(grid, tumor, background, *end_slices(seeds, grid))
+        return cls(grid, tumor, background, *end_slices(seeds, grid), seeds.name)
 
     def seeds(self) -> Seeds:
         """The marks as a user would have placed them."""
@@ -52,7 +54,7 @@ class Marks:
         ratio = self.grid.spacing_mm[self.axis] / grid.spacing_mm[self.axis]
         tumor, background = (grid.to_index(self.grid.to_world(points)) for points in (self.tumor, self.background))
         low, high = ((limit - shift) * ratio for limit in self.limits)
-        return Marks(grid, tumor, background, self.axis, (low, high))
+        return Marks(grid, tumor, background, self.axis, (low, high), self.name)
 
     def voxels(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
         """An array index for those of `points` (`tumor` or `background`) that lie on the grid."""

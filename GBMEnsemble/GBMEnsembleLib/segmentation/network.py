@@ -12,9 +12,12 @@ from GBMCommonLib.imaging.volume import Volume
 from GBMEnsembleLib.segmentation.network_inputs import WINDOW_MULTIPLE, network_inputs
 from GBMEnsembleLib.segmentation.region import Region
 
+_MODEL_FILE = "network.onnx"
+
 # The window is sized like those of training: the tumor and a little around it.
 _MARGIN_MM = 16
-_BLIND_MARGIN_MM = 30
+_BLIND_MARGIN_MM = 30  # Along an axis on which the seeds tell nothing of the extent.
+_SPREAD_SEEDS_MM = 10
 _END_SLICE_MARGIN_MM = 4
 _SMALLEST_SIDE_MM = 48
 _CLEARANCE_MM = 3
@@ -27,10 +30,32 @@ _THIN_SLICE_MM = 2.0
 
 
 def confidence(region: Region) -> Volume:
-    """The confidence in a 1 mm window around the marks, which may reach beyond the region and the scan."""
+    """The confidence in a 1 mm window around the marks, which may reach beyond the region and the scan.
+
+    The panel asks twice, for its first outline and then for the ensemble's, so the last answer is kept.
+    """
+    marks, model = region.marks, load_model(region.models / _MODEL_FILE)
+    inputs = (
+        model.version,
+        marks.grid.affine.tolist(),
+        marks.tumor.tolist(),
+        marks.background.tolist(),
+        marks.axis,
+        marks.limits,
+    )
+    return region.scan.recall("network", inputs, lambda: _in_growing_window(region))
+
+
+def second_look(region: Region, first: Volume) -> Volume:
+    """The mean of the first answer and the answer for the window flipped along every axis, whose errors differ."""
+    window = Region(region.scan, region.marks.on(first.grid), region.models)
+    return first.with_array((first.array + _predict(window, mirrored=True).array) / 2)
+
+
+def _in_growing_window(region: Region) -> Volume:
     working = region.scan.working_grid
     marks = region.marks.on(working)
-    margin = np.where(np.ptp(marks.tumor, axis=0) > 10, _MARGIN_MM, _BLIND_MARGIN_MM)
+    margin = np.where(np.ptp(marks.tumor, axis=0) > _SPREAD_SEEDS_MM, _MARGIN_MM, _BLIND_MARGIN_MM)
     bounds = np.array([np.zeros(3), np.array(working.shape) - 1])
     reach = np.array([marks.tumor.min(axis=0) - margin, marks.tumor.max(axis=0) + margin])
     for side, (limit, outward) in enumerate(zip(marks.limits, (-1, 1), strict=True)):
@@ -51,14 +76,6 @@ def confidence(region: Region) -> Volume:
         reach = np.where(cut, [faces[0] - _GROWTH_MM, faces[1] + _GROWTH_MM], reach)
 
 
-def second_look(region: Region, first: Volume) -> Volume:
-    """The mean of the first answer and the answer for the mirrored head, whose errors differ."""
-    window = region.marks.on(first.grid)
-    return first.with_array(
-        (first.array + _predict(Region(region.scan, window, region.models), mirrored=True).array) / 2
-    )
-
-
 def _predict(window: Region, *, mirrored: bool = False) -> Volume:
     image, marks = window.scan.standardized(window.grid), window.marks
     if mirrored:
@@ -66,7 +83,7 @@ def _predict(window: Region, *, mirrored: bool = False) -> Volume:
         low, high = last[marks.axis] - marks.limits[1], last[marks.axis] - marks.limits[0]
         marks = replace(marks, tumor=last - marks.tumor, background=last - marks.background, limits=(low, high))
     inputs = network_inputs(np.flip(image) if mirrored else image, marks)
-    logits = unfold(load_model(window.models / "network.onnx")(inputs[None])[0])[0]
+    logits = unfold(load_model(window.models / _MODEL_FILE)(inputs[None])[0])[0]
     logits = logits - _LOG_ODDS_PER_SLICE_MM * max(float(window.scan.scan.grid.spacing_mm.max()) - _THIN_SLICE_MM, 0)
     return Volume(expit(np.flip(logits) if mirrored else logits), window.grid)
 

@@ -1,4 +1,4 @@
-"""The result of a seeded segmentation, and the step from its confidence map to its mask."""
+"""The result of a seeded segmentation."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,17 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from GBMCommonLib.imaging.compartments import Compartment
-from GBMCommonLib.imaging.measures import label_lesions, lesion_volumes_ml, volume_ml
-from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
+from GBMCommonLib.imaging.measures import lesion_volumes_ml, volume_ml
+from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation import averaging
+from GBMEnsembleLib.segmentation.cautions import mask_cautions
+from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.masks import cut_mask
+from GBMEnsembleLib.segmentation.methods import METHODS
 from GBMEnsembleLib.segmentation.seeds import Seeds
-
-SPECK_MM3 = 22.0  # Huo's 27 voxels of 0.9 x 0.9 x 1 mm.
-
-OBEDIENT_METHODS = ("ensemble", "network")
-"""These keep every tumor seed inside and every background seed outside; the paper's methods promise no such thing."""
-
-_UNCLEANED_METHODS = ("growcut", "fuzzy")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,31 +26,29 @@ class Outline:
     seeds: Seeds
     confidence: Volume
     threshold: float
+    mask: Volume
     members: Mapping[str, Volume] = field(default_factory=dict)
     seconds: float = 0.0
-    warnings: tuple[str, ...] = ()
+    run_warnings: tuple[str, ...] = ()
+    """Those of `warnings` that hold at any threshold."""
     models: Mapping[str, str] = field(default_factory=dict)
     """The version of each model file that was used."""
 
     def at_threshold(self, threshold: float) -> "Outline":
-        return replace(self, threshold=threshold)
+        mask = cut_mask(self.confidence, threshold, self.seeds, self.grid, METHODS[self.method])
+        return replace(self, threshold=threshold, mask=mask)
 
-    @cached_property
-    def mask(self) -> Volume:
-        mask = self.confidence.array > self.threshold
-        tumor, background = self._seed_mask(self.seeds.tumor_lps_mm), self._seed_mask(self.seeds.background_lps_mm)
-        obedient = self.method in OBEDIENT_METHODS
-        if obedient:
-            mask = (mask | tumor) & ~background
-        box = bounding_box(mask)
-        if box is not None and self.method not in _UNCLEANED_METHODS:
-            speck_voxels = SPECK_MM3 / self.grid.voxel_volume_mm3
-            mask[box] = without_strays(mask[box], tumor[box], background[box], speck_voxels, spare_seeded=obedient)
-        return self.confidence.with_array(mask)
-
-    @cached_property
+    @property
     def labels(self) -> Volume:
         return self.mask.with_array(self.mask.array * np.uint8(Compartment.ENHANCING)).uncropped(self.grid)
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        # The network's block ends where its confidence does, so only a lowered threshold can be cut off by it.
+        boxed_in = not METHODS[self.method].led_by_network or self.threshold < 0.5
+        marks = Marks.of(self.seeds, self.grid.reoriented())
+        found = (*self.run_warnings, *mask_cautions(self.mask.reoriented(), marks, boxed_in=boxed_in))
+        return tuple(dict.fromkeys(found))
 
     @property
     def volume_ml(self) -> float:
@@ -80,23 +75,3 @@ class Outline:
         axial = self.confidence.with_array(doubt).reoriented()
         worst = axial.array.sum(axis=(1, 2)).argmax()
         return axial.grid.to_world([worst, *np.unravel_index(axial.array[worst].argmax(), axial.grid.shape[1:])])
-
-    def _seed_mask(self, points_lps_mm: np.ndarray) -> np.ndarray:
-        # Rounded on the scan's own grid, so that a seed on the face between two voxels is the same voxel everywhere.
-        voxels = self.grid.nearest_voxels(points_lps_mm) - self.grid.nearest_voxels(self.confidence.grid.affine[:3, 3])
-        mask = np.zeros(self.confidence.grid.shape, bool)
-        mask[tuple(voxels[np.all((voxels >= 0) & (voxels < mask.shape), axis=1)].T)] = True
-        return mask
-
-
-def without_strays(
-    mask: np.ndarray, tumor: np.ndarray, background: np.ndarray, speck_voxels: float, *, spare_seeded: bool
-) -> np.ndarray:
-    """The mask without specks, and without components that hold background seeds but no tumor seed."""
-    components, count = label_lesions(mask)
-    keep = np.bincount(components.ravel(), minlength=count + 1) >= speck_voxels
-    keep[np.setdiff1d(components[background], components[tumor])] = False
-    if spare_seeded:
-        keep[components[tumor]] = True
-    keep[0] = False
-    return keep[components]

@@ -13,13 +13,13 @@ _MAX_KEPT_LINKS = 60_000_000
 
 
 def strongest_paths(
-    image: np.ndarray, seeds: np.ndarray, affinity: Affinity, *, extend: np.ufunc, diagonals: bool
+    image: np.ndarray, seeds: np.ndarray, affinity: Affinity, *, extend: np.ufunc, diagonals: bool, tolerance: float
 ) -> np.ndarray:
     """For each mask in `seeds`, the strength of the best path from it to each voxel.
 
     `extend` gives a path's strength after one more link, and `diagonals` chooses 26 neighbors over 6. Whole slices are
-    swept along each axis until nothing changes. That is as exact as Dijkstra's algorithm and, unlike scipy's, does
-    not hold the interpreter's lock for longer than one slice.
+    swept along each axis until no strength rises by more than `tolerance`. At zero that is as exact as Dijkstra's
+    algorithm and, unlike scipy's, does not hold the interpreter's lock for longer than one slice.
     """
     keep_links = image.size * (54 if diagonals else 6) <= _MAX_KEPT_LINKS
     sweeps = [_Sweep(np.moveaxis(image, axis, 0), affinity, int(diagonals), keep_links) for axis in range(3)]
@@ -28,7 +28,7 @@ def strongest_paths(
         before = strength.copy()
         for axis, sweep in enumerate(sweeps):
             sweep.relax(np.moveaxis(strength, axis + 1, 0), extend)
-        if np.array_equal(before, strength):
+        if (strength - before).max() <= tolerance:
             return strength
 
 

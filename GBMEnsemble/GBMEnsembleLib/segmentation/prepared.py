@@ -1,29 +1,28 @@
 """The part of the work that the seeds do not change."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import ndimage
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.bias import log_bias_field
 from GBMCommonLib.imaging.brain import extract_brain, is_stripped
 from GBMCommonLib.imaging.resampling import resample, rescale
+from GBMCommonLib.imaging.sharpness import amount_to_standard, central_patch, sharpened, with_crisp_slices
 from GBMCommonLib.imaging.tissue import Levels, padding_value, sparse_sample
 from GBMCommonLib.imaging.volume import Box, Grid, Volume, clipped_box
 from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN
 
-WHITE_MATTER_LEVEL = 110.0  # FreeSurfer's, which Huo used.
+T = TypeVar("T")
 
 # Room for a tumor that bulges past the brain mask. Only the network gets it: it has learned to ignore the skull.
 _BRAIN_MARGIN_MM = 4.0
 
-_THICK_SLICE_MM = 2.5
-_SLICE_SHARPENING = (-0.35, 1.7, -0.35)  # Chosen on training cases averaged into slices of 3 to 6.5 mm.
-
 
 class PreparedScan:
-    """A contrast T1 with its brain, intensity levels and bias field, each found once and only if needed.
+    """A contrast T1 with its brain, intensity levels and sharpness, each found once and only if needed.
 
     Its grids run along the scan's own axes, reordered so that axial slices come first.
     """
@@ -33,6 +32,17 @@ class PreparedScan:
         self.scan = volume.reoriented()
         self.working_grid = self.scan.grid.with_spacing(1.0)
         self._remove_skull = remove_skull
+        self._kept: dict[str, tuple[object, Any]] = {}
+
+    def warm_up(self) -> None:
+        """Do now what the first outline would have to wait for."""
+        self.standardized(self.working_grid.cropped((slice(0, 1),) * 3))
+
+    def recall(self, name: str, inputs: object, compute: Callable[[], T]) -> T:
+        """The last result of that name if it came from equal inputs, or else a new one."""
+        if name not in self._kept or self._kept[name][0] != inputs:
+            self._kept[name] = inputs, compute()
+        return self._kept[name][1]
 
     @cached_property
     def with_skull(self) -> "PreparedScan":
@@ -50,9 +60,9 @@ class PreparedScan:
     @property
     def standardized_black(self) -> float:
         """Where no signal lies on the scale of `standardized`."""
-        return (self._black - self._levels.median) / self._levels.spread
+        return (self.black - self._levels.median) / self._levels.spread
 
-    def _box_over(self, grid: Grid) -> Box:
+    def box_over(self, grid: Grid) -> Box:
         """The scan's voxels that a grid along the same axes covers, with a border for interpolation."""
         first, last = self.scan.grid.to_index(grid.to_world([(-1, -1, -1), grid.shape]))
         return clipped_box(first - 0.5, last + 0.5, self.scan.grid.shape)
@@ -74,36 +84,24 @@ class PreparedScan:
 
     def standardized(self, grid: Grid) -> np.ndarray:
         """The brain as the network sees it."""
-        box = self._box_over(grid)
+        image, inside = self._interpolated(grid)
+        return sharpened(image, self._sharpening, inside)
+
+    def _interpolated(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """Standardized values, and which of them come from the brain alone."""
+        box = self.box_over(grid)
         block, inside = self.scan.cropped(box), self.inside(box)
-        values = self._levels.standardized(_with_crisp_slices(block, inside))
-        return rescale(block.with_array(np.where(inside, values, np.float32(OUTSIDE_BRAIN))), grid).array
-
-    def normalized(self, grid: Grid, *, correct_bias: bool) -> Volume:
-        """The brain as the paper's methods see it: black is 0 and white matter is 110."""
-        box = self._box_over(grid)
-        block = self.scan.cropped(box)
-        brain = np.maximum(block.array - self._black, 0) * self.inside(box, with_margin=False)
-        image = rescale(block.with_array(brain), grid).array
-        if correct_bias:
-            image = image * np.exp(-rescale(self._log_bias, grid).array)
-        return Volume(image * np.float32(WHITE_MATTER_LEVEL / _white_matter_peak(self._signal(correct_bias))), grid)
-
-    def contrast(self, *, correct_bias: bool) -> float:
-        """The distance from the brain's median to its 90th percentile, on the scale of `normalized`."""
-        signal = self._signal(correct_bias)
-        spread = float(np.ptp(np.percentile(signal, (50, 90))))
-        return max(spread * WHITE_MATTER_LEVEL / _white_matter_peak(signal), 1.0)
-
-    def _signal(self, correct_bias: bool) -> np.ndarray:
-        """A sample of the brain's values above black."""
-        sample = self._sample.array - self._black
-        if correct_bias:
-            sample = sample * np.exp(-rescale(self._log_bias, self._sample.grid).array)
-        return sample[self._sample_brain]
+        values = self._levels.standardized(with_crisp_slices(block, inside).array)
+        image = rescale(block.with_array(np.where(inside, values, np.float32(OUTSIDE_BRAIN))), grid).array
+        return image, rescale(block.with_array(inside), grid).array > 0.99
 
     @cached_property
-    def _sample(self) -> Volume:
+    def _sharpening(self) -> float:
+        patch = central_patch(self.sample.with_array(self.sample_brain), self.working_grid)
+        return amount_to_standard(*self._interpolated(patch))
+
+    @cached_property
+    def sample(self) -> Volume:
         return sparse_sample(self.scan)
 
     @cached_property
@@ -112,7 +110,7 @@ class PreparedScan:
 
     @cached_property
     def _padding(self) -> float | None:
-        return padding_value(self._sample.array)
+        return padding_value(self.sample.array)
 
     @cached_property
     def _brain(self) -> Volume | None:
@@ -132,11 +130,11 @@ class PreparedScan:
         return self._brain.with_array(ndimage.distance_transform_edt(~self._brain.array, 2.0) <= _BRAIN_MARGIN_MM)
 
     @cached_property
-    def _sample_brain(self) -> np.ndarray:
+    def sample_brain(self) -> np.ndarray:
         """Which voxels of the sample set the intensity levels."""
-        values = self._sample.array
+        values = self.sample.array
         if self._brain is not None:
-            return resample(self._brain, self._sample.grid, nearest=True).array
+            return resample(self._brain, self.sample.grid, nearest=True).array
         tissue = values != (np.nan if self._padding is None else self._padding)
         if not tissue.any():
             raise InputError("The scan is almost blank or only a few voxels wide; choose the whole contrast T1.")
@@ -147,34 +145,12 @@ class PreparedScan:
 
     @cached_property
     def _levels(self) -> Levels:
-        return Levels.of(self._sample.array[self._sample_brain])
+        return Levels.of(self.sample.array[self.sample_brain])
 
     @cached_property
-    def _black(self) -> float:
+    def black(self) -> float:
         """The value of no signal. Z-scoring moves it, and ratios of intensities need it back."""
         dark, median = self._levels.dark, self._levels.median
         if self._padding is not None and self._padding <= dark:
             return self._padding
         return 0.0 if dark >= 0 and median > 0 else dark - 0.3 * self._levels.spread
-
-    @cached_property
-    def _log_bias(self) -> Volume:
-        coarse = rescale(self.scan, self._sample.grid)
-        return log_bias_field(coarse.with_array(coarse.array - self._black), coarse.with_array(self._sample_brain))
-
-
-def _with_crisp_slices(scan: Volume, inside: np.ndarray) -> np.ndarray:
-    """Offset the blur of interpolating between thick slices, which makes the network enlarge thin rims."""
-    axis = int(scan.grid.spacing_mm.argmax())
-    if scan.grid.spacing_mm[axis] < _THICK_SLICE_MM:
-        return scan.array
-    # Beside the blank around the brain, the overshoot would look like enhancement.
-    interior = ndimage.minimum_filter1d(inside, len(_SLICE_SHARPENING), axis)
-    return np.where(interior, ndimage.correlate1d(scan.array, _SLICE_SHARPENING, axis, np.float32), scan.array)
-
-
-def _white_matter_peak(values: np.ndarray) -> float:
-    """The most common value above the darker third, where gray matter and fluid lie."""
-    counts, edges = np.histogram(values, 64, tuple(np.percentile(values, (35, 97))))
-    peak = ndimage.gaussian_filter1d(counts.astype(float), 4).argmax()
-    return max(float(edges[peak : peak + 2].mean()), 1e-30)

@@ -55,7 +55,7 @@ class Seeds:
             kind = seed_kind(label)
             if kind is None:
                 raise InputError(
-                    f"{name} has a point labeled {label!r}, which is neither a tumor seed nor anything else; "
+                    f"{name} has a point labeled {label!r}, whose role is unknown; "
                     "begin each label with tumor, background, first or last."
                 )
             found[kind].append(position)

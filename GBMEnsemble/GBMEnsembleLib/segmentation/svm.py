@@ -7,7 +7,7 @@ import numpy as np
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.volume import Volume, clipped_box
 from GBMEnsembleLib.segmentation.features import CONTEXT_MM, voxel_features
-from GBMEnsembleLib.segmentation.prepared import WHITE_MATTER_LEVEL
+from GBMEnsembleLib.segmentation.normalization import WHITE_MATTER_LEVEL, contrast, normalized
 from GBMEnsembleLib.segmentation.region import Region
 
 _SLAB_VOXELS = 400_000
@@ -31,9 +31,9 @@ def region_features(region: Region) -> Iterator[np.ndarray]:
     working = region.scan.working_grid
     first, last = working.to_index(region.grid.corners_lps_mm[[0, -1]])
     box = clipped_box(first - CONTEXT_MM, last + CONTEXT_MM, working.shape)
-    image = region.scan.normalized(working.cropped(box), correct_bias=region.correct_bias).array
+    image = normalized(region.scan, working.cropped(box), correct_bias=not region.rough)
     # The machine compares patients, and scanners that agree on white matter still differ severalfold in contrast.
-    image = (image - WHITE_MATTER_LEVEL) / region.scan.contrast(correct_bias=region.correct_bias)
+    image = (image - WHITE_MATTER_LEVEL) / contrast(region.scan, correct_bias=not region.rough)
     slices, rows, columns = (
         np.clip(np.rint(np.linspace(start, end, count)), 0, side.stop - 1).astype(int) - side.start
         for start, end, count, side in zip(first, last, region.grid.shape, box, strict=True)

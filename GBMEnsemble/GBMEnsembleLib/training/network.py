@@ -1,18 +1,21 @@
 """Fitting the seeded network."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
-from torch.nn import functional
 
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.training.fitting import Fitting
+from GBMCommonLib.training.losses import region_loss
 from GBMCommonLib.training.unet import UNet
 from GBMEnsembleLib.segmentation.network_inputs import GUIDANCE_CHANNELS, IMAGES
 from GBMEnsembleLib.training.samples import Sampler, Subject
 
 _WIDTHS = (16, 32, 48, 64)
+# Only the enhancing tumor is used. Learning the core as well teaches the network what a rim encloses.
+_CLASS_WEIGHTS = (2.0, 0.5)
 _HELD_OUT_SHARE_OF_STEPS = 0.5
 
 
@@ -30,18 +33,12 @@ def fit_network(
     One run thus gives both the out-of-fold predictions that the ensemble's weights need and the network to ship.
     """
     torch.manual_seed(0)
-    network = UNet(images=IMAGES, extra_channels=GUIDANCE_CHANNELS, classes=1, widths=_WIDTHS)
+    network = UNet(images=IMAGES, extra_channels=GUIDANCE_CHANNELS, classes=len(_CLASS_WEIGHTS), widths=_WIDTHS)
     torch.nn.init.constant_(network.offsets.bias, -3.0)
-    fitting = Fitting(network, _loss, steps=steps, checkpoint=fold_model.with_suffix(".checkpoint"))
+    loss = partial(region_loss, weights=_CLASS_WEIGHTS)
+    fitting = Fitting(network, loss, steps=steps, checkpoint=fold_model.with_suffix(".checkpoint"))
     if not fold_model.exists():
         fitting.run(Sampler(subjects), until=round(steps * _HELD_OUT_SHARE_OF_STEPS), progress=progress)
         fitting.export(fold_model)
     fitting.run(Sampler([*subjects, *held_out]), progress=progress)
     fitting.export(final_model)
-
-
-def _loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy keeps the confidence honest; Dice makes small tumors count as much as large ones."""
-    confidence, voxels = logits.sigmoid(), (1, 2, 3, 4)
-    dice = (2 * (confidence * truth).sum(voxels) + 10) / (confidence.sum(voxels) + truth.sum(voxels) + 10)
-    return 3 * functional.binary_cross_entropy_with_logits(logits, truth) + 1 - dice.mean()

@@ -17,7 +17,7 @@ def plot_cases(f1_by_case: Mapping[str, Mapping[str, float]], path: Path) -> Non
     axes = figure.subplots()
     for order, (method, color, marker) in enumerate(zip(METHODS, _COLORS, _MARKERS, strict=True)):
         values = [f1[method] for f1 in f1_by_case.values()]
-        axes.plot(values, marker, color=color, label=METHODS[method], zorder=9 - order)
+        axes.plot(values, marker, color=color, label=METHODS[method].title, zorder=9 - order)
     axes.set_xticks(range(len(f1_by_case)), list(f1_by_case), rotation=90, fontsize=8, parse_math=False)
     axes.set(ylabel="F1", ylim=(0, 1))
     axes.grid(alpha=0.3)

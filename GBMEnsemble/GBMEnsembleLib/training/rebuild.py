@@ -5,10 +5,10 @@ from pathlib import Path
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.progress import Progress, portion
-from GBMCommonLib.training.cases import Case
+from GBMCommonLib.training.cases import Case, split_off_fold
 from GBMCommonLib.training.resuming import claim_setting
 from GBMEnsembleLib.segmentation.marks import Marks
-from GBMEnsembleLib.segmentation.pipeline import paper_region
+from GBMEnsembleLib.segmentation.members import paper_region
 from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.network import fit_network
 from GBMEnsembleLib.training.reader import protocol_marks
@@ -18,8 +18,6 @@ from GBMEnsembleLib.training.weights import fit_weights, read_out_of_fold
 
 FOLD_FOLDER = "out-of-fold"
 
-_HELD_OUT = slice(3, None, 4)
-
 
 def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps: int, progress: Progress) -> None:
     """Write those of the `svm`, `network` and `weights` models that are named.
@@ -27,7 +25,7 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
     The first two are also fitted without every fourth case, into a subfolder; the weights are learned from what those
     copies make of the cases that they have not seen.
     """
-    if not cases[_HELD_OUT]:
+    if len(cases) < 4:
         raise InputError(f"Training needs at least four cases, and has {len(cases)}; add more.")
     if steps < 2:
         raise InputError(f"--steps {steps} would leave the network untrained; give a larger number or omit it.")
@@ -40,24 +38,17 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
         _rebuild_svm(cases, folder, portion(progress, 0, 0.05))
     if "network" in models:
         progress(0.05, "Reading the cases")
-        subjects = [Subject.of(case.scan, case.tumor) for case in map(LabeledScan.of, cases)]
+        subjects = [Subject.of(LabeledScan.of(case)) for case in cases]
         fit_network(
-            _without_fold(subjects),
-            subjects[_HELD_OUT],
+            *split_off_fold(subjects),
             steps=steps,
             fold_model=fold / "network.onnx",
             final_model=folder / "network.onnx",
             progress=portion(progress, 0.05, 0.95),
         )
     if "weights" in models:
-        _rebuild_weights(cases[_HELD_OUT], folder, portion(progress, 0.95, 1))
+        _rebuild_weights(split_off_fold(cases)[1], folder, portion(progress, 0.95, 1))
     progress(1, "Done")
-
-
-def _without_fold(items: list) -> list:
-    kept = items.copy()
-    del kept[_HELD_OUT]
-    return kept
 
 
 def _rebuild_svm(cases: Sequence[Case], folder: Path, progress: Progress) -> None:
@@ -66,7 +57,7 @@ def _rebuild_svm(cases: Sequence[Case], folder: Path, progress: Progress) -> Non
         progress(number / len(cases), "Sampling voxels for the support vector machine")
         region = paper_region(case.scan, protocol_marks(case.rng, case.tumor), folder)
         examples.append(draw_examples(case.rng, region, case.tumor))
-    fit_svm(_without_fold(examples), folder / FOLD_FOLDER / "svm.onnx")
+    fit_svm(split_off_fold(examples)[0], folder / FOLD_FOLDER / "svm.onnx")
     fit_svm(examples, folder / "svm.onnx")
 
 
@@ -77,6 +68,6 @@ def _rebuild_weights(cases: Sequence[Case], folder: Path, progress: Progress) ->
         readers = [protocol_marks(case.rng, case.tumor) for _ in range(2)]
         readers.append(Marks(readers[0].grid, readers[0].tumor[:1], readers[0].background[:0]))  # One click.
         readings += [
-            read_out_of_fold(case.rng, case.scan, marks.seeds(), case.tumor, folder / FOLD_FOLDER) for marks in readers
+            read_out_of_fold(case.rng, case.scan, marks, case.tumor, folder / FOLD_FOLDER) for marks in readers
         ]
     fit_weights(readings, folder / "weights.onnx")

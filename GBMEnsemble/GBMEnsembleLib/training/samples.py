@@ -9,32 +9,44 @@ from scipy import ndimage
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
-from GBMCommonLib.training.augmentation import cut_window, random_pose, sharpened, smooth_field, thick_slices
+from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field, with_other_sharpness
+from GBMCommonLib.training.lesions import faded, pasting_share
 from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN, WINDOW_MULTIPLE, network_inputs
-from GBMEnsembleLib.segmentation.prepared import PreparedScan
+from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.reader import untidy_marks
 
+_IMAGE, _TUMOR, _CORE, _OUTSIDE_MM = range(4)
 _CONTEXT_MM = 55
 _WINDOW_SIDES_MM = (48, 96)
+_UNTURNED_SHARE = 0.3
+_WARPED_SHARE = 0.4
+_SATELLITE_SHARE = 0.1
+_FADED_SHARE = 0.3
+_SKULL_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """One case around its tumor at 1 mm: the standardized scan, the tumor, and the distance outside the brain."""
+    """One case around its tumor at 1 mm: the standardized scan, the labels, and the distance outside the brain."""
 
     stack: np.ndarray
     tumor_voxels: np.ndarray
     black_level: float
 
+    @property
+    def middle(self) -> np.ndarray:
+        return (self.tumor_voxels.min(axis=0) + self.tumor_voxels.max(axis=0)) / 2
+
     @classmethod
-    def of(cls, scan: PreparedScan, tumor: Volume) -> "Subject":
+    def of(cls, case: LabeledScan) -> "Subject":
+        scan, tumor = case.scan, case.tumor
         box = bounding_box(tumor.array, _CONTEXT_MM / tumor.grid.spacing_mm)
         assert box is not None
         grid = tumor.grid.cropped(box).with_spacing(1.0)
         coarse = rescale(Volume(scan.inside(box), tumor.grid.cropped(box)), grid.with_spacing(2.0))
         outside_mm = coarse.with_array(ndimage.distance_transform_edt(coarse.array < 0.5, 2.0))
-        stack = np.stack([scan.standardized(grid), rescale(tumor, grid).array, rescale(outside_mm, grid).array])
-        voxels = np.argwhere(stack[1] >= 0.5)
+        stack = np.stack([scan.standardized(grid), *(rescale(v, grid).array for v in (tumor, case.core, outside_mm))])
+        voxels = np.argwhere(stack[_TUMOR] >= 0.5)
         return cls(stack, voxels[:: len(voxels) // 2000 + 1], min(scan.standardized_black, -1))
 
 
@@ -54,59 +66,72 @@ class Sampler:
         sides = np.clip(np.mean(extents, axis=0) + rng.uniform([0, 6, 6], [24, 40, 40]), *_WINDOW_SIDES_MM)
         shape = tuple(int(side) for side in np.rint(sides / WINDOW_MULTIPLE) * WINDOW_MULTIPLE)
         slice_axis = int(rng.choice(3, p=[0.84, 0.08, 0.08]))
-        samples = [_sample(rng, subject, pose, shape, slice_axis) for subject, pose in zip(pair, poses, strict=True)]
+        samples = [self._sample(rng, *posed, shape, slice_axis) for posed in zip(pair, poses, strict=True)]
         inputs, targets = zip(*samples, strict=True)
         return np.stack(inputs), np.stack(targets)
 
+    def _sample(
+        self, rng: np.random.Generator, subject: Subject, pose: np.ndarray, shape: tuple[int, ...], slice_axis: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        stack = subject.stack if rng.random() < _SKULL_SHARE else subject.stack[:_OUTSIDE_MM]
+        interpolated = bool(np.count_nonzero(pose) > 3)
+        warp = random_warp(rng, shape) if interpolated and rng.random() < _WARPED_SHARE else None
+        center = subject.middle + rng.normal(size=3) * rng.choice([3, 3, 10])
+        # The window's sides are even, so about a voxel's corner an unturned one needs no interpolation.
+        window = cut_window(stack, np.floor(center) + 0.5, pose, shape, warp)
+        while not (window[_TUMOR] >= 0.5).any():  # The window fell between two distant lesions.
+            pose, interpolated = random_pose(rng, max_degrees=180, scales=(0.9, 1)), True
+            window = cut_window(stack, rng.choice(subject.tumor_voxels), pose, shape)
+        if rng.random() < _SATELLITE_SHARE:
+            _add_satellite(rng, window, self._subjects[int(rng.integers(len(self._subjects)))])
+        image = _rescanned(rng, window, subject.black_level, interpolated=interpolated)
+        marks = untidy_marks(rng, Volume(window[_TUMOR] >= 0.5, Grid.axial(shape)), image)
+
+        order = np.roll(np.arange(3), slice_axis)
+        image, truth = image.transpose(order), window[_TUMOR : _CORE + 1].transpose(0, *order + 1)
+        marks = replace(marks, tumor=marks.tumor[:, order], background=marks.background[:, order], axis=slice_axis)
+        # Interpolation has blurred the label; steepening it keeps the network's answers decided.
+        return network_inputs(image, marks), fold(np.clip(3 * truth - 1, 0, 1))
+
 
 def _pose(rng: np.random.Generator) -> np.ndarray:
-    pose = random_pose(rng, max_degrees=180 if rng.random() < 0.3 else 25, scales=(0.85, 1.35))
+    if rng.random() < _UNTURNED_SHARE:
+        pose = np.eye(3)[rng.permutation(3)]
+    else:
+        pose = random_pose(rng, max_degrees=180 if rng.random() < 0.4 else 25, scales=(0.8, 1.4))
     return pose * rng.choice([-1, 1], 3)
 
 
-def _sample(
-    rng: np.random.Generator, subject: Subject, pose: np.ndarray, shape: tuple[int, ...], slice_axis: int
-) -> tuple[np.ndarray, np.ndarray]:
-    with_skull = rng.random() < 0.25
-    middle = (subject.tumor_voxels.min(axis=0) + subject.tumor_voxels.max(axis=0)) / 2
-    center = middle + rng.normal(size=3) * rng.choice([3, 3, 10])
-    window = cut_window(subject.stack[: 2 + with_skull], center, pose, shape)
-    while not (window[1] >= 0.5).any():  # The window fell between two distant lesions.
-        window = cut_window(
-            subject.stack[: 2 + with_skull],
-            rng.choice(subject.tumor_voxels),
-            random_pose(rng, max_degrees=180, scales=(0.9, 1)),
-            shape,
-        )
-    image = _rescanned(rng, window[0], subject.black_level, window[2] if with_skull else None)
-    marks = untidy_marks(rng, Volume(window[1] >= 0.5, Grid.axial(shape)), image)
-
-    order = np.roll(np.arange(3), slice_axis)
-    image, truth = image.transpose(order), window[1].transpose(order)
-    marks = replace(marks, tumor=marks.tumor[:, order], background=marks.background[:, order], axis=slice_axis)
-    # Interpolation has blurred the label; steepening it keeps the network's answers decided.
-    return network_inputs(image, marks), fold(np.clip(3 * truth - 1, 0, 1)[None])
+def _add_satellite(rng: np.random.Generator, window: np.ndarray, donor: Subject) -> None:
+    """Paste another case's tumor, shrunk and about as bright as the window's own, into the brain beside it."""
+    shape, pose = window.shape[1:], random_pose(rng, max_degrees=180, scales=(1.5, 4))
+    other = cut_window(
+        donor.stack[:_OUTSIDE_MM], donor.middle + pose @ (rng.uniform(-0.4, 0.4, 3) * shape), pose, shape
+    )
+    if (other[_TUMOR] >= 0.5).any():
+        own, given = (max(float(stack[_IMAGE][stack[_TUMOR] >= 0.5].mean()), 0.25) for stack in (window, other))
+        in_brains = np.minimum(window[_IMAGE], other[_IMAGE]) > 0.6 * OUTSIDE_BRAIN
+        other[_IMAGE] += (own / given - 1) * np.maximum(other[_IMAGE], 0)
+        share = pasting_share(other[_CORE], window[_CORE]) * in_brains
+        window[:_OUTSIDE_MM] += share * (other - window[:_OUTSIDE_MM])
 
 
-def _rescanned(
-    rng: np.random.Generator, image: np.ndarray, black_level: float, outside_mm: np.ndarray | None
-) -> np.ndarray:
-    """The window as another scanner, dose and protocol would show it."""
+def _rescanned(rng: np.random.Generator, window: np.ndarray, black_level: float, *, interpolated: bool) -> np.ndarray:
+    """The window's image as another scanner, dose and protocol would show it."""
+    image = window[_IMAGE]
     blank = image < 0.9 * OUTSIDE_BRAIN
+    if rng.random() < _FADED_SHARE:
+        image = faded(rng, image, window[_CORE])
     knee = rng.uniform(0.1, 0.6)
-    image = image + np.maximum(image - knee, 0) * float(np.exp(rng.normal(0, 0.3)) - 1)
-    if outside_mm is not None:
-        image, blank = _with_skull(rng, image, outside_mm, black_level)
+    image = image + np.maximum(image - knee, 0) * float(np.exp(rng.normal(0, 0.25)) - 1)
+    if len(window) > _OUTSIDE_MM:
+        image, blank = _with_skull(rng, image, window[_OUTSIDE_MM], black_level)
     shading = 1 + smooth_field(rng, image.shape, 50) * rng.uniform(0, 0.07)
     image = ((image - black_level) * shading + black_level + rng.normal(0, 0.06)) * float(np.exp(rng.normal(0, 0.15)))
-    # The pose's interpolation has smoothed the scan, so sharpening is the more likely change.
-    image = sharpened(image, rng.uniform(-0.1, 0.3))
-    if rng.random() < 0.4:
-        image += (rng.random(image.shape, np.float32) - 0.5) * rng.uniform(0, 0.4)
-    image[blank] = OUTSIDE_BRAIN
     if rng.random() < 0.25:
-        image = thick_slices(rng, image, int(rng.choice(3, p=[0.8, 0.1, 0.1])), rng.uniform(2, 7))
-    return image
+        image += (rng.random(image.shape, np.float32) - 0.5) * rng.uniform(0, 0.3)
+    image[blank] = OUTSIDE_BRAIN
+    return with_other_sharpness(rng, image, ~blank, 1.0, interpolated=interpolated)
 
 
 def _with_skull(

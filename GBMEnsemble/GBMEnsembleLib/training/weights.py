@@ -11,10 +11,10 @@ from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.training.graphs import save_graph
 from GBMEnsembleLib.segmentation.averaging import evidence
-from GBMEnsembleLib.segmentation.methods import MEMBERS
-from GBMEnsembleLib.segmentation.pipeline import member_maps
+from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.members import member_maps
+from GBMEnsembleLib.segmentation.methods import MEMBERS, METHODS
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
-from GBMEnsembleLib.segmentation.seeds import Seeds
 
 _VOXELS_PER_READING = 20_000
 _NETWORK_ALONE = np.array([*(float(name == "network") for name in MEMBERS), 0])
@@ -26,10 +26,10 @@ Reading = tuple[np.ndarray, np.ndarray]
 
 
 def read_out_of_fold(
-    rng: np.random.Generator, scan: PreparedScan, seeds: Seeds, tumor: Volume, models: Path
+    rng: np.random.Generator, scan: PreparedScan, marks: Marks, tumor: Volume, models: Path
 ) -> Reading:
     """The members' evidence and the truth at random voxels. `models` must not have been fitted to this case."""
-    maps, region = member_maps(scan, seeds, "ensemble", models=models)
+    maps, region = member_maps(scan, marks, METHODS["ensemble"], models=models)
     truth = (rescale(tumor, region.grid).array >= 0.5).ravel()
     between_ends = np.broadcast_to(region.marks.between_end_slices(), region.grid.shape)
     chosen = rng.choice(np.flatnonzero(between_ends), _VOXELS_PER_READING)
