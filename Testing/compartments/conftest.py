@@ -1,8 +1,8 @@
 import pytest
 
 from GBMCommonLib.imaging.phantom import synthetic_head
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.training.cases import Case
-from GBMLongitudinalLib.compartments.methods import SEQUENCES
 from GBMLongitudinalLib.compartments.pipeline import segment_visit
 
 

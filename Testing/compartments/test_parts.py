@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from GBMCommonLib.imaging.standardization import find_landmarks, learn_standard, standardize
+from GBMCommonLib.imaging.volume import Grid
 from GBMLongitudinalLib.compartments.crf import Tissue, regularize
 from GBMLongitudinalLib.compartments.forest import _islands
+from GBMLongitudinalLib.compartments.lesions import lesion_ceiling
 from GBMLongitudinalLib.compartments.necrosis import necrotic_chance
 from GBMLongitudinalLib.compartments.ranges import COVERAGE, calibrated_factor
 from GBMLongitudinalLib.compartments.rays import edge_distances, ray_peaks
@@ -63,3 +65,23 @@ def test_the_forest_drops_a_stray_piece_but_not_a_measurable_second_lesion():
     tumor, enhancing = np.zeros((2, 40, 40, 80), bool)
     tumor[:, :, :30] = tumor[:10, :10, 40:50] = tumor[:10, :10, 60:70] = enhancing[:9, :9, 60:69] = True
     assert np.unique(np.nonzero(_islands(tumor, enhancing))[2]).tolist() == list(range(40, 50))
+
+
+def lesions_of(*blobs):
+    """Whole tumor, enhancing and cavity chances with a cube of 1 mL for each given triple, and their grid."""
+    chances = np.zeros((3, 12, 12, 12 * len(blobs)), np.float32)
+    for number, blob in enumerate(blobs):
+        chances[:, 1:11, 1:11, 12 * number + 1 : 12 * number + 11] = np.reshape(blob, (3, 1, 1, 1))
+    return *chances, Grid.axial(chances.shape[1:])
+
+
+def test_a_doubtful_lesion_is_named_when_it_is_left_out():
+    ceiling, (left_out,) = lesion_ceiling(*lesions_of((0.99, 0.95, 0), (0.6, 0, 0)))
+    assert ceiling[6, 6, 6] > 0.5 > ceiling[6, 6, 18]
+    assert (left_out.volume_ml, *left_out.center_lps_mm) == (1.0, 17.5, 5.5, 5.5)
+
+
+@pytest.mark.parametrize("blobs", [((0.99, 0.95, 0), (0.6, 0.6, 0)), ((0, 0, 0.99), (0.7, 0, 0))])
+def test_measurable_enhancement_and_a_faint_recurrence_beside_a_cavity_are_kept(blobs):
+    ceiling, left_out = lesion_ceiling(*lesions_of(*blobs))
+    assert (ceiling.min(), left_out) == (1, ())

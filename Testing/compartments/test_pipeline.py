@@ -7,9 +7,9 @@ from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
 from GBMLongitudinalLib.compartments.chances import region_of
-from GBMLongitudinalLib.compartments.methods import SEQUENCES
 from GBMLongitudinalLib.compartments.pipeline import segment_visit
 
 
@@ -116,6 +116,30 @@ def test_unusable_scans_are_named_before_the_long_work(its_scans, spoil, message
     with pytest.raises(InputError, match=message):
         segment_visit(spoil(its_scans), progress=lambda _, step: steps.append(step), sources=sources)
     assert "Bias correction" not in steps
+
+
+def test_a_t1c_alone_that_lacks_the_top_of_the_brain_is_refused(its_scans):
+    with pytest.raises(InputError, match="T1c covers only part of the brain"):
+        segment_visit({"t1c": between(its_scans["t1c"], 0, 105)})
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"t1c": "t1", "t1": "t1c", "t2": "t2", "flair": "flair"}, "The T1 shows enhancement that the T1c lacks"),
+        ({"t1c": "t1", "t1": "t1c"}, "The T1 shows enhancement that the T1c lacks"),
+        ({"t1c": "flair", "flair": "t1c"}, "The T1c does not look T1-weighted"),
+        ({"t1c": "t2"}, "The T1c does not look T1-weighted"),
+    ],
+)
+def test_sequences_in_the_wrong_places_are_refused(its_scans, given, message):
+    with pytest.raises(InputError, match=message):
+        segment_visit({place: its_scans[key] for place, key in given.items()})
+
+
+def test_a_t1_without_contrast_in_place_of_the_t1c_is_pointed_out(its_scans):
+    result = segment_visit({"t1c": its_scans["t1"], "flair": its_scans["flair"]})
+    assert any("hardly enhances" in note for note in result.notes)
 
 
 def test_the_forest_names_the_sequences_that_it_lacks(its_scans):

@@ -3,7 +3,7 @@ import pytest
 
 from compartments.changes import moved
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.registration import Reference, register_rigid
+from GBMCommonLib.imaging.registration import Reference
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +41,6 @@ def test_another_head_is_refused_by_name(a_reference, another_case):
 def test_scans_with_skull_register_the_same_way_every_time(a_head_with_skull):
     scans, _ = a_head_with_skull
     flair = moved(scans["flair"], (5, 3, -6), (4, 6, -3))
-    first, second = (register_rigid(scans["t1c"], flair) for _ in range(2))
+    first, second = (Reference(scans["t1c"]).register(flair) for _ in range(2))
     assert first.transform.GetParameters() == second.transform.GetParameters()
     assert worst_error_mm(first, scans["t1c"], flair) < 1.5

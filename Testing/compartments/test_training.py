@@ -2,13 +2,14 @@ import json
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.model import load_model
 from GBMLongitudinalLib.compartments.crf import Tissue
 from GBMLongitudinalLib.compartments.features import T1, T2
 from GBMLongitudinalLib.compartments.network_inputs import scaled_images
-from GBMLongitudinalLib.compartments.ranges import METADATA_KEY
+from GBMLongitudinalLib.compartments.ranges import FACTORS_KEY
 from GBMLongitudinalLib.training import calibration
 from GBMLongitudinalLib.training.brain import train_brain_network
 from GBMLongitudinalLib.training.examples import Example
@@ -28,8 +29,8 @@ def test_the_exported_forest_answers_as_scikit_learn_does(an_example, tmp_path):
     fluid, white = (np.median(rows[classes == tissue], axis=0) for tissue in (Tissue.FLUID, Tissue.WHITE_MATTER))
     assert fluid[T1] < white[T1]
     assert fluid[T2] > white[T2]
-    forest = fit_forest(rows[::3], classes[::3])
-    export_forest(forest, tmp_path / "forest.onnx", standards)
+    forest = fit_forest([(rows[::3], classes[::3])])
+    export_forest(forest, tmp_path / "forest.onnx", {})
     chances = load_model(tmp_path / "forest.onnx")(rows)[:, forest.classes_]
     assert np.mean(np.abs(chances - forest.predict_proba(rows)).max(axis=1) < 1e-5) > 0.999
 
@@ -38,7 +39,14 @@ def test_training_leaves_a_calibrated_network_and_nothing_else(an_example, tmp_p
     monkeypatch.setattr(calibration, "_SUBSETS", (("t1c",),))
     train_network([an_example, an_example], tmp_path / "network.onnx", steps=3)
     assert [path.name for path in tmp_path.iterdir()] == ["network.onnx"]
-    assert json.loads(load_model(tmp_path / "network.onnx").metadata[METADATA_KEY])["without_flair"]["enhancing"] > 0
+    assert json.loads(load_model(tmp_path / "network.onnx").metadata[FACTORS_KEY])["without_flair"]["enhancing"] > 0
+
+
+def test_calibration_finds_how_much_too_sure_a_method_is():
+    rng = np.random.default_rng(0)
+    doubt = rng.uniform(0.005, 0.5, 50_000)
+    wrong = rng.random(len(doubt)) < expit(0.6 * logit(doubt))
+    assert calibration._slope([(doubt, wrong)]) == pytest.approx(0.6, abs=0.03)
 
 
 def test_the_brain_network_can_be_rebuilt(an_example, tmp_path):

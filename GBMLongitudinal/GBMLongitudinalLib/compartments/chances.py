@@ -1,21 +1,35 @@
 """What either method believes about each voxel, and the labels that follow from it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from GBMCommonLib.imaging.compartments import CORE, WHOLE_TUMOR, Compartment
+from GBMCommonLib.imaging.compartments import CORE, NCE_T2, WHOLE_TUMOR, Compartment
 from GBMCommonLib.imaging.measures import volume_ml
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Grid, Volume, clipped_box
 
 MEASURES: dict[str, tuple[Compartment, ...]] = {
     **{compartment.name.lower(): (compartment,) for compartment in Compartment},
-    "nce_t2": (Compartment.EDEMA, Compartment.NON_ENHANCING),
+    "nce_t2": NCE_T2,
     "core": CORE,
     "whole_tumor": WHOLE_TUMOR,
 }
 """The volumes that are reported, and the labels that each one sums."""
+
+MEASURABLE_VOXELS = 520
+"""A lesion of this many 1 mm voxels is 10 mm across, and can decide the response."""
+
+_MAPS = ("whole_tumor", "core", "enhancing", "cavity", "necrotic")
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A lesion of measurable size that was too doubtful to label."""
+
+    volume_ml: float
+    center_lps_mm: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -31,13 +45,17 @@ class Chances:
     enhancing: np.ndarray
     cavity: np.ndarray
     necrotic: np.ndarray
+    left_out: tuple[LeftOut, ...] = ()
 
     def within(self, brain_mask: Volume) -> "Chances":
         """The same beliefs on a block of the mask's grid, which runs along the same axes, and none outside the mask."""
         corners = brain_mask.grid.to_index(self.grid.corners_lps_mm)
         inside = brain_mask.cropped(clipped_box(corners.min(axis=0), corners.max(axis=0), brain_mask.grid.shape))
-        maps = (Volume(getattr(self, field.name), self.grid).reoriented(inside.grid) for field in fields(self)[1:])
-        return Chances(inside.grid, *(rescale(chance, inside.grid).array * inside.array for chance in maps))
+        maps = {name: Volume(getattr(self, name), self.grid).reoriented(inside.grid) for name in _MAPS}
+        moved: dict[str, Any] = {
+            name: rescale(chance, inside.grid).array * inside.array for name, chance in maps.items()
+        }
+        return replace(self, grid=inside.grid, **moved)
 
     def labels(self) -> Volume:
         labels = np.zeros(self.grid.shape, np.uint8)

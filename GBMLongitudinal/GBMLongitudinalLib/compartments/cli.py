@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from GBMCommonLib.command import terminal_progress
 from GBMCommonLib.imaging.dicom import add_identity_option
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.outputs import check_output_folder
 from GBMCommonLib.progress import portion
-from GBMLongitudinalLib.compartments.methods import METHODS, MODELS, SEQUENCES, check_request
+from GBMLongitudinalLib.compartments.methods import METHODS, MODELS, check_request
 
 if TYPE_CHECKING:
     from GBMLongitudinalLib.compartments.result import Segmentation

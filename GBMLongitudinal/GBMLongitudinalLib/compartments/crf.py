@@ -4,7 +4,6 @@ from enum import IntEnum
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
 
 
 class Tissue(IntEnum):
@@ -37,8 +36,10 @@ def regularize(chances: np.ndarray, voxels: np.ndarray, images: np.ndarray) -> n
     own = np.log(chances + 1e-3) - to_healthy[:, None] * penalties[Tissue.WHITE_MATTER]
     marginals = chances
     for _ in range(_ITERATIONS):
+        # The energies are bounded, so the exponential is safe; a product sums short rows faster than `sum` does.
+        odds = np.exp(own - weights @ marginals @ penalties)
         # Half steps keep neighbors from swapping labels back and forth.
-        marginals = (marginals + softmax(own - weights @ marginals @ penalties, axis=1)) / 2
+        marginals = (marginals + odds / (odds @ np.ones((len(Tissue), 1), np.float32))) / 2
     return marginals
 
 

@@ -14,8 +14,9 @@ from GBMCommonLib.imaging.files import write_volume
 from GBMCommonLib.imaging.picture import three_planes
 from GBMCommonLib.imaging.resampling import resample
 from GBMCommonLib.imaging.segmentation_file import write_segmentation
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.outputs import staged_folder, write_summary
-from GBMLongitudinalLib.compartments.methods import METHODS, SEQUENCES
+from GBMLongitudinalLib.compartments.methods import METHODS
 from GBMLongitudinalLib.compartments.ranges import COVERAGE
 from GBMLongitudinalLib.compartments.result import Segmentation
 

@@ -1,5 +1,7 @@
 """The forest's features: the families of Meier 2016, with window sizes of our own."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy import ndimage
 from scipy.special import entr
@@ -8,9 +10,9 @@ from GBMCommonLib.imaging.atlas import align_atlas
 from GBMCommonLib.imaging.brain_shape import depth_mm
 from GBMCommonLib.imaging.registration_search import affine_transform
 from GBMCommonLib.imaging.resampling import filter_axes, resample
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.standardization import standardize
 from GBMCommonLib.imaging.volume import Volume
-from GBMLongitudinalLib.compartments.methods import SEQUENCES
 from GBMLongitudinalLib.compartments.network_inputs import halved
 from GBMLongitudinalLib.compartments.rays import edge_distances, ray_peaks
 from GBMLongitudinalLib.compartments.visit import Visit
@@ -28,19 +30,18 @@ class Features:
 
     def __init__(self, visit: Visit, standards: dict[str, list[float]]) -> None:
         self._grid = visit.brain.grid
-        self.images = _standardized(visit, standards)
-        coarse_grid = self._grid.with_spacing(2.0)
-        share = Volume(halved(visit.brain.array[None])[0], coarse_grid)
+        share = Volume(halved(visit.brain.array[None])[0], self._grid.with_spacing(2.0))
         brain = share.with_array(share.array > 0.5)
-        self._to_atlas = np.linalg.inv(align_atlas(brain))
-        coarse = halved(self.images)
-        maps = [
-            depth_mm(brain),
-            *_neighborhoods(coarse, share.array),
-            *_asymmetries(coarse, share, self._to_atlas),
-            *(distances for image in (T1C, FLAIR) for distances in edge_distances(coarse[image])),
-            *(peaks for image in (T1C, UPTAKE) for peaks in ray_peaks(coarse[image])),
-        ]
+        with ThreadPoolExecutor(1) as pool:
+            from_atlas, depth = pool.submit(align_atlas, brain), pool.submit(depth_mm, brain)
+            self.images = _standardized(visit, standards)
+            coarse = halved(self.images)
+            neighborhoods = _neighborhoods(coarse, share.array)
+            edges = [distances for image in (T1C, FLAIR) for distances in edge_distances(coarse[image])]
+            self._to_atlas = np.linalg.inv(from_atlas.result())
+            asymmetries = pool.submit(_asymmetries, coarse, share, self._to_atlas)
+            peaks = [peaks for image in (T1C, UPTAKE) for peaks in ray_peaks(coarse[image])]
+            maps = [depth.result(), *neighborhoods, *asymmetries.result(), *edges, *peaks]
         self._context = np.stack(maps, dtype=np.float32).reshape(len(maps), -1)
 
     def at(self, voxels: np.ndarray) -> np.ndarray:

@@ -1,12 +1,12 @@
-"""The methods, sequences and model files by name. Light to import."""
+"""The methods and model files by name. Light to import."""
 
 from collections.abc import Collection
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.sequences import SEQUENCES
 
 METHODS = {"network": "Network", "forest": "Decision forest and CRF (Meier 2016)"}
-SEQUENCES = {"t1c": "T1c", "t1": "T1", "t2": "T2", "flair": "FLAIR"}
 MODELS = Path(__file__).parents[1] / "models"
 
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from GBMCommonLib.imaging.standardization import PERCENTILES
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.subvoxels import SUBVOXELS, fold
-from GBMLongitudinalLib.compartments.methods import SEQUENCES
 from GBMLongitudinalLib.compartments.visit import Visit
 
 OUTPUTS = ("whole_tumor", "core", "enhancing", "cavity")
@@ -17,17 +16,12 @@ EXTRA_CHANNELS = SUBVOXELS * (len(SEQUENCES) - EDGE_IMAGES) + len(SEQUENCES) + 1
 
 
 def scaled_images(visit: Visit) -> tuple[np.ndarray, np.ndarray]:
-    """All four sequences, zero where they are absent, and where each is present.
-
-    Scaling is linear, by the middle landmarks. A large tumor moves the outer ones, and with them Nyul's mapping.
-    """
+    """All four sequences, zero where they are absent, and where each is present."""
     shape = (len(SEQUENCES), *visit.brain.grid.shape)
     images, present = np.zeros(shape, np.float32), np.zeros(shape, bool)
     for number, name in enumerate(SEQUENCES):
         if channel := visit.channels.get(name):
-            low, middle, high = (np.float32(channel.landmarks[PERCENTILES.index(rank)]) for rank in (20, 50, 80))
-            images[number] = (channel.values - middle) / (high - low) * channel.covered
-            present[number] = channel.covered
+            images[number], present[number] = channel.scaled(), channel.covered
     return images, present
 
 

@@ -3,16 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, silent
 from GBMLongitudinalLib.compartments.chances import measure_ml
+from GBMLongitudinalLib.compartments.confidence import confidence_map
 from GBMLongitudinalLib.compartments.forest import forest_chances
 from GBMLongitudinalLib.compartments.methods import MODELS, check_request, model_file, model_versions
 from GBMLongitudinalLib.compartments.network import network_chances
-from GBMLongitudinalLib.compartments.notes import less_certain, write_notes
+from GBMLongitudinalLib.compartments.notes import less_certain, notes_on_scans, notes_on_tumor, sequences_showing
 from GBMLongitudinalLib.compartments.preparation import prepare
 from GBMLongitudinalLib.compartments.ranges import volume_ranges_ml
 from GBMLongitudinalLib.compartments.result import Segmentation
@@ -41,23 +40,24 @@ def segment_visit(
     preparation = prepare(scans, brain_mask, stages, sources)
     chances = _ESTIMATORS[method](preparation.visit, model, stages)
     with stages("Measuring", 0.95):
+        showing = sequences_showing(preparation.visit, chances)
         grid, chances = scans["t1c"].grid, chances.within(preparation.brain_mask)
         block = chances.labels()
         labels, volumes_ml = block.uncropped(grid), measure_ml(block)
-        confidence = np.ones(grid.shape, np.float32)
-        confidence[grid.box_of(block.grid)] -= chances.doubt().array
-        ranges_ml = volume_ranges_ml(volumes_ml, chances.doubtful_ml(), scans, model.metadata)
+        confidence = confidence_map(chances, grid, showing, model.metadata)
+        ranges_ml = volume_ranges_ml(volumes_ml, chances.doubtful_ml(), showing, model.metadata)
+        notes = (*notes_on_scans(preparation, showing), *notes_on_tumor(preparation.visit, chances, labels, volumes_ml))
     return Segmentation(
         method=method,
         labels=labels,
         brain_mask=preparation.brain_mask,
-        confidence=Volume(confidence, grid),
+        confidence=confidence,
         given_scans=dict(scans),
         alignments=preparation.alignments,
         volumes_ml=volumes_ml,
         ranges_ml=ranges_ml,
-        less_certain=less_certain(scans),
-        notes=write_notes(preparation, labels, volumes_ml),
+        less_certain=less_certain(showing),
+        notes=notes,
         stage_seconds=stages.seconds,
         models=versions,
     )

@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 
 COVERAGE = 0.9
-METADATA_KEY = "range_factors"
+FACTORS_KEY = "range_factors"
 
 # Experts also differ where the network has no doubt.
 _SHARE_OF_VOLUME = 0.03
@@ -35,7 +35,7 @@ def volume_ranges_ml(
     model_metadata: Mapping[str, str],
 ) -> dict[str, tuple[float, float]]:
     """A range for each measure that the model was calibrated for."""
-    ranges, factors = {}, json.loads(model_metadata.get(METADATA_KEY, "{}"))
+    ranges, factors = {}, json.loads(model_metadata.get(FACTORS_KEY, "{}"))
     for name, factor in factors.get(group_of(sequences), {}).items():
         # Few cases calibrate each group, and a missing sequence must not narrow a range by chance.
         least = factors.get("with_flair", {}).get(name, 0)

@@ -8,9 +8,10 @@ import numpy as np
 
 from GBMCommonLib.imaging.bias import correct_bias
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.standardization import find_landmarks
-from GBMCommonLib.imaging.tissue import Levels
-from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
+from GBMCommonLib.imaging.sharpness import amount_to_standard, central_patch, sharpened
+from GBMCommonLib.imaging.standardization import PERCENTILES, find_landmarks
+from GBMCommonLib.imaging.tissue import Levels, sparse_sample
+from GBMCommonLib.imaging.volume import Box, Grid, Volume, bounding_box
 
 _MARGIN_MM = 2
 _SIDE_MULTIPLE = 4
@@ -24,6 +25,11 @@ class Channel:
     values: np.ndarray
     covered: np.ndarray
     landmarks: np.ndarray
+
+    def scaled(self, part: Box = ()) -> np.ndarray:
+        """Scaled linearly by the middle landmarks. A large tumor moves the outer ones, and with them Nyul's mapping."""
+        low, middle, high = (np.float32(self.landmarks[PERCENTILES.index(rank)]) for rank in (20, 50, 80))
+        return (self.values[part] - middle) / (high - low) * self.covered[part]
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ def working_brain(brain_mask: Volume) -> Volume:
 
 
 def corrected_visit(brain: Volume, images: Mapping[str, np.ndarray], covered: Mapping[str, np.ndarray]) -> Visit:
-    """Correct the shading of images that already lie on the working grid."""
+    """Even out the sharpness and the shading of images that already lie on the working grid."""
     with ThreadPoolExecutor() as pool:
         channels = pool.map(lambda name: _corrected(brain.with_array(images[name]), covered[name]), images)
         return Visit(brain, dict(zip(images, channels, strict=True)))
@@ -58,7 +64,15 @@ def _padded(grid: Grid, shape: np.ndarray) -> Grid:
     return grid.regridded(-((shape - grid.shape) // 2), 1, tuple(shape))
 
 
+def _at_standard_sharpness(image: Volume, covered: np.ndarray) -> Volume:
+    brain = image.with_array(covered)
+    patch = central_patch(sparse_sample(brain), image.grid)
+    amount = amount_to_standard(rescale(image, patch).array, rescale(brain, patch).array > 0)
+    return image.with_array(sharpened(image.array, amount, covered))
+
+
 def _corrected(image: Volume, covered: np.ndarray) -> Channel:
+    image = _at_standard_sharpness(image, covered)
     # N4 needs a zero of signal. Taking it from the brain's own values makes a z-scored scan read like its original.
     levels = Levels.of(image.array[_SAMPLE][covered[_SAMPLE]])
     zero = np.float32(levels.dark - 0.5 * levels.spread)

@@ -37,9 +37,10 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
-    from GBMLongitudinalLib.training.evaluation import score_cases, write_evaluation
+    from GBMLongitudinalLib.training.evaluation import run_setups, scores_of, write_evaluation
 
     check_output_folder(arguments.out)
-    scores = score_cases(chosen_cases(arguments), arguments.only, arguments.models, terminal_progress)
+    runs = run_setups(chosen_cases(arguments), arguments.only, arguments.models, terminal_progress)
+    scores = [score for run in runs for score in scores_of(run)]
     terminal_progress(1, "")
     print(write_evaluation(scores, arguments.out))

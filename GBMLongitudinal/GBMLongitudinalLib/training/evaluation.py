@@ -4,18 +4,20 @@ import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.resampling import resample
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.outputs import staged_folder
 from GBMCommonLib.progress import Progress, silent
 from GBMCommonLib.training.cases import Case
 from GBMCommonLib.training.scores import markdown_table, score_table
 from GBMLongitudinalLib.compartments.chances import MEASURES, region_of
-from GBMLongitudinalLib.compartments.methods import MODELS, SEQUENCES
+from GBMLongitudinalLib.compartments.methods import MODELS
 from GBMLongitudinalLib.compartments.pipeline import segment_visit
 from GBMLongitudinalLib.compartments.preparation import prepare
 from GBMLongitudinalLib.compartments.ranges import COVERAGE
@@ -41,10 +43,18 @@ class Score:
     seconds: float
 
 
-def score_cases(
+class Run(NamedTuple):
+    """One case under one of `SETUPS`, with its reference labels on the T1c's grid."""
+
+    case: str
+    setup: str
+    result: Segmentation
+    reference: Volume
+
+
+def run_setups(
     cases: Sequence[Case], setups: Sequence[str] = tuple(SETUPS), models: Path = MODELS, progress: Progress = silent
-) -> list[Score]:
-    scores: list[Score] = []
+) -> Iterator[Run]:
     needed = [key for key in SEQUENCES if any(key in SETUPS[setup][1] for setup in setups)]
     for number, case in enumerate(cases):
         progress(number / len(cases), case.name)
@@ -53,8 +63,7 @@ def score_cases(
         for setup in setups:
             method, sequences = SETUPS[setup]
             given, sources = {key: scans[key] for key in sequences}, dict.fromkeys(sequences, case.name)
-            scores += _scores(case.name, setup, segment_visit(given, method, models=models, sources=sources), reference)
-    return scores
+            yield Run(case.name, setup, segment_visit(given, method, models=models, sources=sources), reference)
 
 
 def select(scores: Sequence[Score], setup: str, measure: str) -> list[Score]:
@@ -104,7 +113,8 @@ def _reference(case: Case, t1c: Volume) -> Volume:
     )
 
 
-def _scores(case: str, setup: str, result: Segmentation, reference: Volume) -> Iterator[Score]:
+def scores_of(run: Run) -> Iterator[Score]:
+    case, setup, result, reference = run
     for measure in MEASURES:
         found, true = (region_of(labels.array, measure) for labels in (result.labels, reference))
         low_ml, high_ml = result.ranges_ml.get(measure, (None, None))

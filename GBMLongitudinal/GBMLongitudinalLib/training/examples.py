@@ -7,9 +7,9 @@ import numpy as np
 
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.resampling import resample
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume, bounding_box
 from GBMCommonLib.training.cases import Case
-from GBMLongitudinalLib.compartments.methods import SEQUENCES
 from GBMLongitudinalLib.compartments.necrosis import necrotic_chance
 from GBMLongitudinalLib.compartments.network_inputs import scaled_images
 from GBMLongitudinalLib.compartments.preparation import prepare

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
@@ -12,12 +13,15 @@ from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
 
 from GBMCommonLib.imaging.compartments import WHOLE_TUMOR
+from GBMCommonLib.imaging.model import load_model
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.standardization import learn_standard
 from GBMCommonLib.progress import Progress, silent
+from GBMCommonLib.training.cases import split_off_fold
 from GBMLongitudinalLib.compartments.crf import Tissue
 from GBMLongitudinalLib.compartments.features import FLAIR, T1, T1C, T2, Features
 from GBMLongitudinalLib.compartments.forest import STANDARDS_KEY
-from GBMLongitudinalLib.compartments.methods import SEQUENCES
+from GBMLongitudinalLib.training.calibration import calibrate_forest
 from GBMLongitudinalLib.training.examples import Example
 
 _TREES, _LEAVES = 24, 3000
@@ -31,8 +35,13 @@ def train_forest(examples: Sequence[Example], path: Path, progress: Progress = s
     for number, example in enumerate(examples):
         progress(0.5 * number / len(examples), "Sampling voxels for the forest")
         samples.append(sample_voxels(example, standards, np.random.default_rng(number)))
-    progress(0.5, "Growing the forest")
-    export_forest(fit_forest(*map(np.concatenate, zip(*samples, strict=True))), path, standards)
+    metadata = {STANDARDS_KEY: json.dumps(standards)}
+    progress(0.5, "Growing a forest without a quarter of the cases, to calibrate its confidence on them")
+    with TemporaryDirectory() as scratch:
+        export_forest(fit_forest(split_off_fold(samples)[0]), Path(scratch, path.name), metadata)
+        metadata |= calibrate_forest(load_model(Path(scratch, path.name)), split_off_fold(examples)[1])
+    progress(0.75, "Growing the forest")
+    export_forest(fit_forest(samples), path, metadata)
 
 
 def learn_standards(examples: Sequence[Example]) -> dict[str, list[float]]:
@@ -66,14 +75,15 @@ def sample_voxels(
     return rows, classes
 
 
-def fit_forest(rows: np.ndarray, classes: np.ndarray) -> RandomForestClassifier:
+def fit_forest(samples: Sequence[tuple[np.ndarray, np.ndarray]]) -> RandomForestClassifier:
+    rows, classes = map(np.concatenate, zip(*samples, strict=True))
     forest = RandomForestClassifier(
         _TREES, max_leaf_nodes=_LEAVES, min_samples_leaf=5, max_features=0.1, max_samples=0.4, random_state=0
     )
     return forest.fit(np.asfortranarray(rows), classes)
 
 
-def export_forest(forest: RandomForestClassifier, path: Path, standards: dict[str, list[float]]) -> None:
+def export_forest(forest: RandomForestClassifier, path: Path, metadata: dict[str, str]) -> None:
     """One TreeEnsembleRegressor whose targets are the classes' chances. Leaves list only the classes that they hold."""
     columns: dict[str, list] = {}
     for number, tree in enumerate(estimator.tree_ for estimator in forest.estimators_):
@@ -105,7 +115,7 @@ def export_forest(forest: RandomForestClassifier, path: Path, standards: dict[st
     model = helper.make_model(
         helper.make_graph([node], "forest", [features], [chances]), opset_imports=opsets, ir_version=8
     )
-    helper.set_model_props(model, {STANDARDS_KEY: json.dumps(standards)})
+    helper.set_model_props(model, metadata)
     onnx.save(model, path)
 
 

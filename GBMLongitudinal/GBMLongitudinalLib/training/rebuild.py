@@ -21,8 +21,8 @@ def rebuild(
     cases: Sequence[Case], folder: Path, only: Collection[str], steps: int, progress: Progress = silent
 ) -> None:
     """Write the chosen models to `folder`. An interrupted network resumes from the checkpoint that it left there."""
-    if "network" in only and len(cases) < 2:
-        raise InputError("One case is too few for the network, which holds some out for its ranges; give more cases.")
+    if {"network", "forest"} & set(only) and len(cases) < 2:
+        raise InputError("One case is too few, since some are held out to calibrate the model; give more cases.")
     if steps < 1:
         raise InputError(f"--steps {steps} would train nothing; give a positive number.")
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """Drawing the network's training windows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -8,7 +8,8 @@ from scipy import ndimage
 
 from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.volume import Box, clipped_box
-from GBMCommonLib.training.augmentation import cut_window, random_pose, sharpened, smooth_field, thick_slices
+from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field, with_other_sharpness
+from GBMCommonLib.training.lesions import faded, halo, pasting_share
 from GBMLongitudinalLib.compartments.network_inputs import network_input
 from GBMLongitudinalLib.training.heads import BRAIN, IMAGES, TARGETS, Head, targets_of
 from GBMLongitudinalLib.training.surgery import operated
@@ -18,6 +19,10 @@ _COARSE_SHARE = 0.27
 _OPERATED_SHARE = 0.12
 _TUMOR_FREE_SHARE = 0.12
 _SINUS_SHARE = 0.2
+_SATELLITE_SHARE = 0.1
+_FADED_SHARE = 0.25
+_UNENHANCED_SHARE = 0.08
+_WARPED_SHARE = 0.4
 _FINE_PLACES = {"enhancing": 0.4, "core": 0.15, "whole": 0.3, "bright": 0.12, "brain": 0.03}
 _COARSE_PLACES = {"whole": 0.5, "brain": 0.5}
 
@@ -43,7 +48,15 @@ class Sampler:
             head = self._tumor_free.draw(rng)
         else:
             head = self._heads[int(rng.integers(len(self._heads)))]
-        window = _window(rng, head, shape, coarse=coarse)
+        turned = rng.random() < (0.7 if coarse else 0.55)
+        scales = ((0.85, 1.25) if coarse else (0.8, 1.45)) if turned else None
+        window = _window(rng, head, shape, _COARSE_PLACES if coarse else _FINE_PLACES, scales, coarse=coarse)
+        if rng.random() < _SATELLITE_SHARE:
+            _add_satellite(rng, window, self._heads[int(rng.integers(len(self._heads)))], coarse=coarse)
+        if rng.random() < _UNENHANCED_SHARE:
+            _remove_enhancement(rng, window)
+        else:
+            _fade(rng, window)
         voxel_mm = 2.0 if coarse else 1.0
         if rng.random() < _SINUS_SHARE:
             _add_sinuses(rng, window, voxel_mm)
@@ -54,7 +67,8 @@ class Sampler:
         # Sharing a seed gives all sequences the same slices and sharpness, as when a whole visit is coarse.
         seeds = rng.integers(2**32, size=1 if rng.random() < 0.6 else len(given))
         for number in np.flatnonzero(given):
-            image = _resolved(np.random.default_rng(seeds[number % len(seeds)]), window[number], voxel_mm)
+            shared_rng = np.random.default_rng(seeds[number % len(seeds)])
+            image = with_other_sharpness(shared_rng, window[number], present[number], voxel_mm, interpolated=turned)
             images[number] = _rescanned(rng, image, voxel_mm, is_reference=number == 0)
             if number and rng.random() < 0.03:
                 present[number, : rng.integers(shape[0] // 2)] = False
@@ -78,19 +92,27 @@ class _Pool:
         return self._altered[slot]
 
 
-def _window(rng: np.random.Generator, head: Head, shape: tuple[int, ...], *, coarse: bool) -> np.ndarray:
-    """The head's stack in a window that is flipped, and often turned and stretched."""
-    chances = _COARSE_PLACES if coarse else _FINE_PLACES
+def _window(
+    rng: np.random.Generator,
+    head: Head,
+    shape: tuple[int, ...],
+    chances: Mapping[str, float],
+    scales: tuple[float, float] | None,
+    *,
+    coarse: bool,
+) -> np.ndarray:
+    """The head's stack in a flipped window on one of its places; given `scales`, turned and stretched as well."""
     places = head.places.get(rng.choice(list(chances), p=list(chances.values())), head.places["brain"])
     sides = np.array(head.coarse.shape[1:] if coarse else head.labels.shape)
     center = places[rng.integers(len(places))] / (1 + coarse) + rng.uniform(-0.15, 0.15, 3) * shape
     half = np.minimum(shape, sides) / 2
     center = np.clip(center, 0.8 * half, sides - 0.8 * half)
-    if rng.random() < (0.7 if coarse else 0.4):
-        pose = random_pose(rng, max_degrees=35, scales=(0.85, 1.25) if coarse else (0.8, 1.45))
+    if scales:
+        pose = random_pose(rng, max_degrees=35 if coarse else 60, scales=scales)
+        warp = random_warp(rng, shape) / (1 + coarse) if rng.random() < _WARPED_SHARE else None
         reach = np.abs(pose) @ shape / 2
         box = clipped_box(center - reach, center + reach, tuple(sides))
-        window = cut_window(_stack(head, box, coarse), center - [side.start for side in box], pose, shape)
+        window = cut_window(_stack(head, box, coarse), center - [side.start for side in box], pose, shape, warp)
     else:
         first = np.rint(center - np.array(shape) / 2).astype(int)
         box = clipped_box(first, first + shape - 1, tuple(sides))
@@ -106,6 +128,33 @@ def _stack(head: Head, box: Box, coarse: bool) -> np.ndarray:
         return torch.from_numpy(head.coarse[block]).float().numpy()
     images = torch.from_numpy(head.images[block]).float().numpy()  # torch widens half floats far faster than numpy.
     return np.concatenate([images, head.brain[box][None], targets_of(head.labels[box])], dtype=np.float32)
+
+
+def _add_satellite(rng: np.random.Generator, window: np.ndarray, donor: Head, *, coarse: bool) -> None:
+    """Paste another head's tumor, shrunk, into the brain beside the window's own."""
+    # The 2 mm stack, shown as if it were at 1 mm, is half the size already.
+    other = _window(rng, donor, window.shape[1:], {"core": 1}, (1.2, 2.2) if coarse else (0.8, 1.6), coarse=True)
+    share = pasting_share(other[TARGETS][0], window[TARGETS].max(axis=0)) * other[BRAIN] * window[BRAIN]
+    window += share * (other - window)
+
+
+def _remove_enhancement(rng: np.random.Generator, window: np.ndarray) -> None:
+    """Put the T1 in the T1c's place, mostly in the tumor alone, as after a complete response.
+
+    Every labeled tumor enhances, so the network would otherwise draw a rim around any core.
+    """
+    (t1c, t1), (_, core, enhancing, _) = window[:2], window[TARGETS]
+    share = halo(core) if rng.random() < 0.75 else 1
+    t1c += share * (t1 + rng.uniform(0, 0.3) * (rng.random(t1.shape, np.float32) - 0.5) - t1c)
+    enhancing[:] = 0
+
+
+def _fade(rng: np.random.Generator, window: np.ndarray) -> None:
+    """Now and then make the enhancement fainter on the T1c, and the edema on the T2 and the FLAIR."""
+    whole, core = window[TARGETS][:2]
+    for sequences, region in ((slice(0, 1), core), (slice(2, 4), whole)):
+        if rng.random() < _FADED_SHARE:
+            window[sequences] = faded(rng, window[sequences], region)
 
 
 def _add_sinuses(rng: np.random.Generator, window: np.ndarray, voxel_mm: float) -> None:
@@ -125,14 +174,6 @@ def _given_sequences(rng: np.random.Generator, *, needs_t1: bool) -> np.ndarray:
     given[0] = True
     given[1] |= needs_t1
     return given
-
-
-def _resolved(rng: np.random.Generator, image: np.ndarray, voxel_mm: float) -> np.ndarray:
-    """The image with other slices or sharpness. The labels stay sharp, so that blur does not inflate a volume."""
-    kind = rng.random()
-    if kind < 0.25:
-        return thick_slices(rng, image, int(rng.choice((0, 0, 0, 1, 2))), rng.uniform(2.5, 6.5) / voxel_mm)
-    return sharpened(image, rng.uniform(-0.25, 0.12)) if kind < 0.5 else image
 
 
 def _rescanned(rng: np.random.Generator, image: np.ndarray, voxel_mm: float, *, is_reference: bool) -> np.ndarray:

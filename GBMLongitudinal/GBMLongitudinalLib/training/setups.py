@@ -1,9 +1,9 @@
 """What can be trained and evaluated, by name. Light to import."""
 
-from GBMLongitudinalLib.compartments.methods import SEQUENCES
+from GBMCommonLib.imaging.sequences import SEQUENCES
 
 TRAINABLE = ("network", "forest", "brain")
-NETWORK_STEPS = 8000
+NETWORK_STEPS = 18000
 
 SETUPS = {
     "network": ("network", tuple(SEQUENCES)),

@@ -13,9 +13,10 @@ from scipy import ndimage
 from GBMCommonLib.imaging.atlas import align_atlas, atlas_depth_mm, atlas_head
 from GBMCommonLib.imaging.brain_network import brain_input
 from GBMCommonLib.imaging.brain_shape import depth_mm, filled
+from GBMCommonLib.imaging.sharpness import sharpened
 from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.volume import Grid, Volume
-from GBMCommonLib.training.augmentation import cut_window, random_pose, sharpened, smooth_field, thick_slices
+from GBMCommonLib.training.augmentation import cut_window, random_pose, smooth_field, thick_slices
 from GBMLongitudinalLib.training.heads import BRAIN, Head
 
 _WINDOW = (48, 64, 64)

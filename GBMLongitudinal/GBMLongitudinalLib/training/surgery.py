@@ -5,8 +5,9 @@ from scipy import ndimage
 
 from GBMCommonLib.imaging.compartments import CORE, Compartment
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
-from GBMCommonLib.training.augmentation import sharpened, smooth_field
+from GBMCommonLib.imaging.sharpness import sharpened
+from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box, occupied_box
+from GBMCommonLib.training.augmentation import smooth_field
 from GBMLongitudinalLib.training.heads import BRAIN, IMAGES, Head
 
 _T1C, _T1, _T2, _FLAIR = range(4)
@@ -59,7 +60,7 @@ def _cavity_depth_mm(rng: np.random.Generator, core: np.ndarray, brain: np.ndarr
 def _heal(images: np.ndarray, labels: np.ndarray, core: np.ndarray) -> None:
     """Give the core the look and label of the nearest tissue around it, so that no enhancement is left."""
     gone = ndimage.binary_dilation(core, iterations=2)
-    box = bounding_box(gone, 2) or ()
+    box = occupied_box(gone, 2)
     nearest = ndimage.distance_transform_edt(gone[box], return_distances=False, return_indices=True)
     for array in (*images, labels):
         array[box] = array[box][tuple(nearest)]
