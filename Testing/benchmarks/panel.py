@@ -1,88 +1,80 @@
-"""How long the panel holds up Slicer: python Testing/benchmarks/panel.py DATA
+"""GBMEnsemble through its panel and the console, in the test host, whose idle loop keeps the GIL as Slicer's does."""
 
-DATA is the folder of test scans, with cases/ and seeds/. It runs in the test host, whose idle loop keeps the GIL as
-Slicer's does. Drawing the views is not included.
-"""
-
-import argparse
-import sys
+import resource
 import time
 from pathlib import Path
 
+import numpy as np
+
+import host
+
 CHECKOUT = Path(__file__).parents[2]
-sys.path[0] = str(CHECKOUT / "Testing")
-
-import host  # noqa: E402
+FIRST, FINAL = "One more seed to the redrawn first outline", "One more seed to the redrawn ensemble"
 
 
-def timed_ms(action):
-    start = time.perf_counter()
-    action()
-    return 1000 * (time.perf_counter() - start)
-
-
-def run(desktop, reader, kind, point):
-    """Seconds from a click to the first outline and to the final one, and the event loop's longest turn in ms."""
-    from GBMCommonLib.scene.geometry import swap_ras_lps
-
-    reader.case.seedsNode.AddControlPointWorld(swap_ras_lps(point), kind)
-    start = time.perf_counter()
-    longest_s = desktop.wait_until(lambda: reader.panel.tasks.busy)
-    longest_s = max(
-        longest_s, desktop.wait_until(lambda: reader.case.segment.exists and not reader.case.value("Result"))
-    )
-    first_s = time.perf_counter() - start
-    longest_s = max(longest_s, reader.wait())
-    assert reader.case.outline, reader.status
-    return first_s, time.perf_counter() - start, 1000 * longest_s
-
-
-def measure_case(desktop, scan, seeds):
-    from ensemble_module.reader import Reader
-
-    desktop.close_scene()
-    desktop.load_volume(scan)
-    reader = Reader(desktop)
-    desktop.click(reader.panel.seeds.toolButtons["tumor"])
-    aimed = time.monotonic() + 3  # The user aims the first click, and the worker starts meanwhile.
-    desktop.wait_until(lambda: time.monotonic() > aimed)
-    first = run(desktop, reader, "tumor", seeds.tumor_lps_mm[0])
-    correction = run(desktop, reader, "background", seeds.background_lps_mm[0])
-    slider_ms = timed_ms(lambda: (reader.panel.result.threshold.setValue(35), desktop.settle()))
-    reader.choose(reader.panel.options.method.box, "Confidence map averaging (Huo 2013)")
-    longest_ms = max(first[2], correction[2], 1000 * reader.wait())
-    return f"{first[0]:.2f} | {first[1]:.2f} | {correction[1]:.2f} | {longest_ms:.0f} | {slider_ms:.0f}"
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+def measure(data):
+    # Whatever is imported before this would make registering look faster.
     desktop = host.start()
     for module in sorted(CHECKOUT.glob("GBM*/GBM*.py")):
-        print(f"Registering {module.stem}: {timed_ms(lambda path=module: desktop.register(path)):.0f} ms (target: 50)")
+        print(f"Registering {module.stem}: {seconds_of(desktop.register, module):.3f} s (target 0.05)")
+    print(f"Opening the panel for the first time: {seconds_of(desktop.open_module, 'GBMEnsemble'):.2f} s\n")
 
+    from benchmarks.goals import SPEED, Goal, show, validation_cases
+
+    cases = [measure_case(desktop, case, data) for case in validation_cases(data)]
+    steps = {step: [case[step] for case in cases] for step in cases[0]}
+    show(("Seconds", "Median", "Mean", "Worst"), [(k, np.median(v), np.mean(v), max(v)) for k, v in steps.items()])
+    desktop.open_module("GBMEnsemble").tasks.close()
+    time.sleep(1)
+    print(f"The worker's peak: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.2f} GB\n")
+    return [Goal(SPEED, f"{step}, mean s", "0.3", "", np.mean(steps[step])) for step in (FIRST, FINAL)]
+
+
+def measure_case(desktop, case, data):
+    from ensemble_module.reader import Reader
+    from GBMCommonLib.scene.geometry import swap_ras_lps
     from GBMEnsembleLib.segmentation.seeds import read_seeds
 
-    print(f"Opening the panel for the first time: {timed_ms(lambda: desktop.open_module('GBMEnsemble')):.0f} ms\n")
-    print(
-        "| Case | First outline, s | Ensemble, s | Correction, s | Longest block, ms (target: 100) | Slider step, ms |"
-    )
-    print("|---|---|---|---|---|---|")
-    for seeds in sorted(data.glob("seeds/*.a.mrk.json")):
-        case = seeds.name.removesuffix(".a.mrk.json")
-        for scan in (data / "cases" / case).glob("t1c.*"):
-            print(f"| {case} | {measure_case(desktop, scan, read_seeds(seeds))} |", flush=True)
-    if sys.platform == "linux":
-        import resource
+    seeds = read_seeds(data / "seeds" / f"{case.name}.a.mrk.json")
+    desktop.close_scene()
+    desktop.load_volume(case.folder / "t1c.nii.gz")
+    reader = Reader(desktop)
+    desktop.click(reader.panel.seeds.toolButtons["tumor"])
+    reader.view.scroll_to(swap_ras_lps(seeds.tumor_lps_mm[0]))
+    aimed = time.monotonic() + 2  # The user aims the first click, and the worker starts meanwhile.
+    desktop.wait_until(lambda: time.monotonic() > aimed)
+    first, second, *others = seeds.points()
+    runs = [click(reader, points) for points in ([first], others, [second])]
+    slider_s = seconds_of(lambda: (reader.panel.result.threshold.setValue(35), desktop.settle()))
+    return {
+        "First click to the first outline": runs[0][0],
+        "First click to the ensemble": runs[0][1],
+        FIRST: runs[2][0],
+        FINAL: runs[2][1],
+        "Longest block of the event loop (target 0.1)": max(run[2] for run in runs),
+        "One step of the threshold slider": slider_s,
+        "segment in the console": seconds_of(reader.panel.logic.segment, reader.case.scanNode, reader.case.seedsNode),
+    }
 
-        desktop.open_module("GBMEnsemble").tasks.close()
-        time.sleep(1)
-        host_kb, worker_kb = (
-            resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        )
-        print(f"\nPeak memory: {host_kb / 1024:.0f} MB in the host, {worker_kb / 1024:.0f} MB in the worker")
+
+def click(reader, points):
+    """Seconds from adding seeds to the first outline and to the final one, each drawn, and the loop's longest turn."""
+    from GBMCommonLib.scene.geometry import swap_ras_lps
+
+    desktop, started = reader.desktop, time.perf_counter()
+    for label, point in points:
+        reader.case.seedsNode.AddControlPointWorld(swap_ras_lps(point), label)
+    turns_s = [desktop.wait_until(lambda: reader.panel.tasks.busy)]
+    turns_s.append(desktop.wait_until(lambda: reader.case.segment.exists and not reader.case.value("Result")))
+    reader.view.picture()
+    first_s = time.perf_counter() - started
+    turns_s.append(reader.wait())
+    assert reader.case.outline, reader.status
+    reader.view.picture()
+    return first_s, time.perf_counter() - started, max(turns_s)
 
 
-if __name__ == "__main__":
-    main()
+def seconds_of(action, *arguments):
+    started = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - started

@@ -1,35 +1,39 @@
-"""How much the seeded volume of each validation case changes when its scan is stored differently.
-
-cd Testing && python -m benchmarks.same_head DATA
-"""
-
-import sys
-from pathlib import Path
+"""How much each volume changes when the same head is stored differently."""
 
 import numpy as np
 
+from benchmarks.goals import ACCURACY, Goal, show, validation_cases
 from compartments.changes import SAME_HEAD
-from GBMCommonLib.training.cases import find_cases
-from GBMCommonLib.training.scores import markdown_table
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.seeds import read_seeds
+from GBMLongitudinalLib.compartments.pipeline import segment_visit
+
+VOLUMES = ("Seeded", "Automatic enhancing", "Automatic NCE-T2")
 
 
-def seeded_ml(case, data, change):
-    seeds = read_seeds(data / "seeds" / f"{case.name}.a.mrk.json")
-    return segment(PreparedScan(change(case.scan())), seeds).volume_ml
+def measure(data):
+    shares = np.array([changes_of(case, data) for case in validation_cases(data)])
+    within = np.abs(shares) <= np.array([limit for limit, _ in SAME_HEAD.values()])[:, None]
+    worst = np.take_along_axis(shares, np.abs(shares).argmax(axis=0)[None], 0)[0]
+    rows = [
+        (name, f"{limit:.0%}", *map("{:+.1%}, {:+.1%}, {}".format, *figures))
+        for (name, (limit, _)), *figures in zip(
+            SAME_HEAD.items(), np.median(shares, 0), worst, within.sum(0), strict=True
+        )
+    ]
+    show((f"Median, worst, how many of {len(shares)} within", "Limit", *VOLUMES), rows)
+    return [Goal(ACCURACY, "The same head: volumes within their limit", str(within.size), "", within.sum())]
 
 
-def main(data):
-    cases, rows = find_cases(data / "cases", None, data / "cases.csv", "validation"), []
-    originals = np.array([seeded_ml(case, data, lambda scan: scan) for case in cases])
-    for name, (tolerance, change) in SAME_HEAD.items():
-        shares = np.array([seeded_ml(case, data, change) for case in cases]) / originals - 1
-        within = f"{np.sum(np.abs(shares) <= tolerance)} of {len(cases)}"
-        rows.append((name, f"{tolerance:.0%}", within, f"{np.median(shares):+.1%}", f"{max(shares, key=abs):+.1%}"))
-    print(markdown_table(("The scan is", "Target", "Within it", "Median", "Worst"), rows))
+def changes_of(case, data):
+    """A row for each change, with the share by which it alters each of `VOLUMES`."""
+    scans, seeds = {key: case.scan(key) for key in SEQUENCES}, read_seeds(data / "seeds" / f"{case.name}.a.mrk.json")
+    changed = ({key: change(scan) for key, scan in scans.items()} for _, change in SAME_HEAD.values())
+    return np.array([volumes_ml(each, seeds) for each in changed]) / volumes_ml(scans, seeds) - 1
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+def volumes_ml(scans, seeds):
+    automatic_ml = segment_visit(scans).volumes_ml
+    return segment(PreparedScan(scans["t1c"]), seeds).volume_ml, automatic_ml["enhancing"], automatic_ml["nce_t2"]
