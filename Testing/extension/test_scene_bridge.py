@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from GBMCommonLib.imaging.compartments import TERMINOLOGY_NAME, Compartment
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMCommonLib.scene.segments import add_segmentation_node, read_segment, write_compartments
-from GBMCommonLib.scene.volumes import add_node, on_grid, volume_from_node, write_volume_node
+from GBMCommonLib.scene.volumes import add_node, add_volume_node, on_grid, volume_from_node, write_volume_node
+from longitudinal_module.clinician import paint
 
 
 def random_affine(random):
@@ -39,6 +40,19 @@ def test_volumes_and_segments_keep_their_place_under_any_linear_transform(deskto
     for compartment in (Compartment.NECROSIS, Compartment.ENHANCING):
         mask = on_grid(read_segment(segmentation_node, segment_ids[compartment]), labels.grid)
         assert np.array_equal(mask.uncropped(labels.grid).array, labels.array == compartment)
+
+
+def test_an_empty_label_map_can_be_painted_and_saved_and_unlisted_values_stay_out(desktop, tmp_path):
+    grid, node = Grid.axial((9, 9, 9), 2), add_segmentation_node("empty")
+    labels = Volume(np.zeros(grid.shape, np.uint8), grid)
+    labels.array[0, 0, :5] = 1, 2, 3, 5, 6
+    (enhancing,) = write_compartments(node, labels, [Compartment.ENHANCING]).values()
+    assert read_segment(node, node.GetSegmentation().AddEmptySegment("", "Added")) is None
+    assert read_segment(node, enhancing) is None
+
+    paint(node, add_volume_node(labels, "scan"), np.s_[5:7, 5:7, 5:7])
+    desktop.save_and_reopen(tmp_path / "scene.mrb")
+    assert read_segment(slicer.util.getNode("empty"), enhancing).grid.matches(grid.cropped((slice(5, 7),) * 3))
 
 
 def test_a_mask_on_a_coarser_grid_keeps_its_outer_voxels():

@@ -11,7 +11,7 @@ import vtk
 from numpy.typing import ArrayLike
 from vtk.util import numpy_support
 
-from GBMCommonLib.imaging.volume import Grid
+from GBMCommonLib.imaging.volume import Box, Grid
 
 Node = Any
 """An MRML node; VTK's wrappers carry no types."""
@@ -23,6 +23,20 @@ _REVERSE_AXES = [2, 1, 0, 3]
 def swap_ras_lps(points_mm: ArrayLike) -> np.ndarray:
     """RAS points as LPS, or the reverse."""
     return np.asarray(points_mm, dtype=float) * _SWAP_RAS_LPS.diagonal()[:3]
+
+
+def swap_ras_lps_matrix(matrix: np.ndarray) -> np.ndarray:
+    """A 4 x 4 transform of RAS space as one of LPS space, or the reverse."""
+    return _SWAP_RAS_LPS @ matrix @ _SWAP_RAS_LPS
+
+
+def transforms_stamp(node: Node) -> tuple[Any, ...]:
+    """Something quick to get that differs whenever the transforms above a node might.
+
+    `GetTransformToWorldMTime` alone is the latest time in the chain, which an older transform joins or leaves unseen.
+    """
+    parent = node.GetParentTransformNode()
+    return (parent, parent.GetTransformToWorldMTime(), *transforms_stamp(parent)) if parent else ()
 
 
 def linear_parent(node: Node) -> Node | None:
@@ -54,6 +68,15 @@ def matrix_from_grid(grid: Grid, parent: Node | None) -> vtk.vtkMatrix4x4:
     return slicer.util.vtkMatrixFromArray(
         np.linalg.solve(_to_world(parent), _SWAP_RAS_LPS @ grid.affine[:, _REVERSE_AXES])
     )
+
+
+def extent_of(box: Box) -> list[int]:
+    """VTK's name for a block of voxels."""
+    return [end for side in box[::-1] for end in (side.start, side.stop - 1)]
+
+
+def whole_extent(grid: Grid) -> list[int]:
+    return extent_of(tuple(slice(0, size) for size in grid.shape))
 
 
 def array_of(image: vtk.vtkImageData) -> np.ndarray:

@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
@@ -15,11 +15,16 @@ REQUIREMENTS = {
     "onnxruntime": "onnxruntime>=1.20",
     "jinja2": "Jinja2>=3.1",
     "openpyxl": "openpyxl>=3.1",
+    # It only makes files quicker to read and write, so no action waits for it; it comes along with the others.
+    "zlib_ng": "zlib-ng>=0.5",
 }
 """What pip is asked for, by the name that is imported."""
 
 BUNDLED_WHEELS = Path(__file__).parents[1] / "Wheels"
 """Present only in an archive that was built for computers with no network."""
+
+WithPackages = Callable[[Iterable[str], Callable[[], None]], None]
+"""Calls the function once the named modules can be imported, as `PanelWidget.withPackages` does."""
 
 
 def missing_requirements(modules: Iterable[str] = REQUIREMENTS) -> list[str]:

@@ -133,17 +133,17 @@ def register_grid_layout(layout_id: int, rows: Sequence[Mapping[str, str]]) -> N
     layout = layout_node()
     if layout is None or layout.IsLayoutDescription(layout_id):
         return
-    view = (
-        '<item><view class="vtkMRMLSliceNode" singletontag="{name}">'
-        '<property name="orientation" action="default">Axial</property>'
-        '<property name="viewlabel" action="default">{label}</property>'
-        '<property name="viewcolor" action="default">#8c8c8c</property>'
-        f'<property name="viewgroup" action="default">{layout_id}</property>'
-        "</view></item>"
-    )
-    cells = ["".join(view.format(name=name, label=label) for name, label in row.items()) for row in rows]
+    shared = {"orientation": "Axial", "viewcolor": "#8c8c8c", "viewgroup": layout_id}
+    views = [[view_xml("vtkMRMLSliceNode", name, **shared, viewlabel=row[name]) for name in row] for row in rows]
+    cells = ["".join(f"<item>{view}</item>" for view in row) for row in views]
     items = "".join(f'<item><layout type="horizontal">{row}</layout></item>' for row in cells)
     layout.AddLayoutDescription(layout_id, f'<layout type="vertical">{items}</layout>')
+
+
+def view_xml(class_name: str, name: str, **defaults: object) -> str:
+    """One view in a layout's description."""
+    properties = (f'<property name="{key}" action="default">{value}</property>' for key, value in defaults.items())
+    return f'<view class="{class_name}" singletontag="{name}">{"".join(properties)}</view>'
 
 
 def _all_slice_logics() -> list[Node]:

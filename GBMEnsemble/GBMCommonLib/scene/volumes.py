@@ -16,23 +16,24 @@ from GBMCommonLib.scene.geometry import (
     is_warped,
     linear_parent,
     matrix_from_grid,
-    swap_ras_lps,
 )
-
-_WARP_SAMPLES_PER_AXIS = 5
+from GBMCommonLib.scene.warps import fitted_grid, warped_voxels
 
 
 def volume_from_node(node: Node) -> Volume:
     """A copy of the voxels where the user sees them. A scan under a non-linear transform is resampled."""
-    grid = grid_of_node(node)
-    return Volume(_warped_voxels(node, grid) if is_warped(node) else array_of(node.GetImageData()).copy(), grid)
+    grid, image = grid_of_node(node), node.GetImageData()
+    if not is_warped(node):
+        return Volume(array_of(image).copy(), grid)
+    nearest = bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
+    return Volume(warped_voxels(image, _ijk_to_ras(node), node.GetParentTransformNode(), grid, nearest=nearest), grid)
 
 
 def grid_of_node(node: Node) -> Grid:
     """The grid of `volume_from_node(node)`, found without touching the voxels."""
     _check_scalar_volume(node)
     grid = grid_from_matrix(_ijk_to_ras(node), node.GetImageData().GetExtent(), linear_parent(node))
-    return _warped_grid(node, grid) if is_warped(node) else grid
+    return fitted_grid(grid, node.GetParentTransformNode()) if is_warped(node) else grid
 
 
 def write_volume_node(node: Node, volume: Volume) -> None:
@@ -56,6 +57,11 @@ def add_node(class_name: str, name: str) -> Node:
     return scene.AddNewNodeByClass(
         class_name, scene.GenerateUniqueName(name) if scene.GetFirstNodeByName(name) else name
     )
+
+
+def check_in_scene(node: Node) -> None:
+    if not slicer.mrmlScene.IsNodePresent(node):
+        raise InputError(_("{name} is not in the scene; add it first.").format(name=node.GetName()))
 
 
 def file_beside(node: Node, scan_node: Node, folder_name: str = "") -> None:
@@ -120,37 +126,3 @@ def _ijk_to_ras(node: Node) -> vtk.vtkMatrix4x4:
     matrix = vtk.vtkMatrix4x4()
     node.GetIJKToRASMatrix(matrix)
     return matrix
-
-
-def _warped_grid(node: Node, unwarped: Grid) -> Grid:
-    """The grid that fits the warped voxels best, grown to hold them all, so that little detail is lost."""
-    to_world = vtk.vtkGeneralTransform()
-    node.GetParentTransformNode().GetTransformToWorld(to_world)
-    sides = [np.linspace(0, max(size - 1, 1), _WARP_SAMPLES_PER_AXIS) for size in unwarped.shape]
-    indices = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 3)
-    warped = swap_ras_lps([to_world.TransformPoint(point) for point in swap_ras_lps(unwarped.to_world(indices))])
-    affine = np.eye(4)
-    affine[:3] = np.linalg.lstsq(np.column_stack([indices, np.ones(len(indices))]), warped, rcond=None)[0].T
-    fitted = Grid(unwarped.shape, affine)
-    reached = fitted.nearest_voxels(warped)
-    return fitted.regridded(reached.min(axis=0), 1, tuple(np.ptp(reached, axis=0) + 1))
-
-
-def _warped_voxels(node: Node, grid: Grid) -> np.ndarray:
-    from_world, ras_to_ijk = vtk.vtkGeneralTransform(), _ijk_to_ras(node)
-    node.GetParentTransformNode().GetTransformFromWorld(from_world)
-    ras_to_ijk.Invert()
-    to_source = vtk.vtkGeneralTransform()
-    to_source.PostMultiply()
-    for step in (matrix_from_grid(grid, None), from_world, ras_to_ijk):
-        to_source.Concatenate(step)
-    reslice = vtk.vtkImageReslice()
-    reslice.SetInputData(node.GetImageData())
-    reslice.SetResliceTransform(to_source)
-    reslice.SetOutputOrigin(0, 0, 0)
-    reslice.SetOutputSpacing(1, 1, 1)
-    reslice.SetOutputExtent([end for size in grid.shape[::-1] for end in (0, size - 1)])
-    if not node.IsA("vtkMRMLLabelMapVolumeNode"):
-        reslice.SetInterpolationModeToLinear()
-    reslice.Update()
-    return array_of(reslice.GetOutput()).copy()
