@@ -1,6 +1,6 @@
-"""How long GBMLongitudinal's panel holds up Slicer: python Testing/benchmarks/longitudinal_panel.py DATA
+"""How long GBMLongitudinal holds up Slicer: python Testing/benchmarks/longitudinal_panel.py DATA
 
-DATA is the folder of test scans, with lumiere/. It runs in the test host, whose slice views are drawn without a GPU.
+DATA holds lumiere/ and cases/. It runs in the test host, whose slice views are drawn without a GPU.
 Each time is given by the clock and, in parentheses, as the CPU time of Slicer's own process.
 """
 
@@ -9,7 +9,9 @@ import ctypes
 import gc
 import resource
 import sys
+import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
@@ -37,6 +39,38 @@ def resident_mb():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
 
 
+def measure_opening(clinician, name, button, *answers):
+    marks = [(time.perf_counter(), time.thread_time())]
+
+    def is_open():
+        marks.append((time.perf_counter(), time.thread_time()))
+        return clinician.panel.isSettled
+
+    clinician.desktop.answers.extend(answers)
+    show(f"{name}: open", [timed(lambda: (button.click(), clinician.desktop.wait_until(is_open)))])
+    assert not clinician.panel.tasks.error, clinician.panel.tasks.error
+    turns = [(later[0] - earlier[0], later[1] - earlier[1]) for earlier, later in pairwise(marks)]
+    show(f"{name}: the window's longest pause while opening", turns)
+
+
+def measure_console(desktop, folder, case):
+    """As a script does it, with no panel. The first call of each kind includes its imports and its model."""
+    from GBMLongitudinal import GBMLongitudinalLogic
+
+    logic = GBMLongitudinalLogic()
+    for which in ("first", "second"):
+        show(f"Console: loadPatient of Patient-002, {which} call", [timed(logic.loadPatient, folder, "deepbratumia")])
+    with tempfile.TemporaryDirectory() as out:
+        show("Console: writeReport", [timed(logic.writeReport, out)])
+    logic.closePatient()
+    files = {path.name.partition(".")[0]: path for path in case.iterdir()}
+    nodes = {key: desktop.load_volume(files[key], key) for key in ("t1c", "t1", "t2", "flair") if key in files}
+    for which in ("first", "second"):
+        name = f"Console: segmentVisit of {case.name} ({', '.join(nodes)}), {which} call"
+        show(name, [timed(lambda: logic.segmentVisit(**nodes))])
+    show("Console: loadVolumes of that visit", [timed(logic.loadVolumes, {"pre": nodes})])
+
+
 def measure_patient(clinician, name, button, *answers):
     import numpy as np
 
@@ -44,9 +78,7 @@ def measure_patient(clinician, name, button, *answers):
 
     desktop, panel = clinician.desktop, clinician.panel
     view = desktop.views["Red"]
-    longest_turns = []
-    show(f"{name}: open", [timed(lambda: longest_turns.append(clinician.click(button, *answers)))])
-    print(f"| {name}: the window's longest pause while opening | {longest_turns[0]:.2f} |")
+    measure_opening(clinician, name, button, *answers)
     view.picture()
     cells = list(clinician.cells)
     for overlay in OVERLAYS:
@@ -66,9 +98,9 @@ def measure_memory(clinician, folder, count):
     import slicer
 
     from GBMLongitudinalLib.followup.loading import Settings
-    from GBMLongitudinalLib.module import jobs
+    from GBMLongitudinalLib.module import opening
 
-    contents = jobs.read_folder(folder, Settings("deepbratumia"))
+    contents = opening.read_folder(folder, Settings("deepbratumia"))
     for number in range(1, count + 1):
         clinician.panel.logic.openContents(contents)
         clinician.wait()
@@ -78,24 +110,35 @@ def measure_memory(clinician, folder, count):
             print(f"After {number} patients: {slicer.mrmlScene.GetNumberOfNodes()} nodes, {resident_mb():.0f} MB")
 
 
+def measure_panel(desktop, folder, patients):
+    from longitudinal_module.clinician import Clinician
+
+    clinician = Clinician(desktop)
+    clinician.choose(clinician.panel.patient.labels, "deepbratumia")
+    measure_patient(clinician, "Patient-002", clinician.panel.patient.folderButton, folder)
+    clinician.click(clinician.panel.patient.folderButton, folder)
+    name = "Patient-002 in place of another, with the worker running"
+    measure_opening(clinician, name, clinician.panel.patient.folderButton, folder)
+    measure_patient(clinician, "Demo", clinician.panel.patient.demoButton)
+    if patients:
+        measure_memory(clinician, folder, patients)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--patients", type=int, default=30, help="to open in a row; measuring memory needs Linux")
+    parser.add_argument("--console", action="store_true", help="time the console's calls instead of the panel")
     arguments = parser.parse_args()
     folder = arguments.data / "lumiere/Patient-002"
     desktop = host.start()
     desktop.register(CHECKOUT / "GBMEnsemble/GBMEnsemble.py")
     print("| Step | Seconds |\n|---|---|")
     show("Registering the module", [timed(desktop.register, CHECKOUT / "GBMLongitudinal/GBMLongitudinal.py")])
-    from longitudinal_module.clinician import Clinician
-
-    clinician = Clinician(desktop)
-    clinician.choose(clinician.panel.patient.labels, "deepbratumia")
-    measure_patient(clinician, "Patient-002", clinician.panel.patient.folderButton, folder)
-    measure_patient(clinician, "Demo", clinician.panel.patient.demoButton)
-    if arguments.patients:
-        measure_memory(clinician, folder, arguments.patients)
+    if arguments.console:
+        measure_console(desktop, folder, min((arguments.data / "cases").iterdir()))
+    else:
+        measure_panel(desktop, folder, arguments.patients)
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 

@@ -4,7 +4,7 @@ from host.fixtures import desktop, pytest_runtest_call
 import pytest
 
 from GBMLongitudinalLib.followup.loading import Settings
-from GBMLongitudinalLib.module import jobs
+from GBMLongitudinalLib.module import opening
 from GBMLongitudinalLib.module.logic import GBMLongitudinalLogic
 from longitudinal_module.clinician import Clinician, write_patient
 
@@ -25,7 +25,7 @@ def a_folder_of_labels(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def its_contents(a_folder):
-    return jobs.read_folder(a_folder, Settings("native", method=None))
+    return opening.read_folder(a_folder, Settings("native", method=None))
 
 
 @pytest.fixture

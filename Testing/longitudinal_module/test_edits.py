@@ -5,10 +5,11 @@ import slicer
 from ensemble_module.reader import add_transform
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.compartments import Compartment
+from GBMCommonLib.imaging.measures import volume_ml
 from GBMCommonLib.imaging.volume import Volume
-from GBMCommonLib.scene.segments import add_segmentation_node, write_compartments
+from GBMCommonLib.scene.segments import add_segmentation_node, set_source_scan, write_compartments
 from GBMCommonLib.scene.volumes import grid_of_node
-from GBMLongitudinalLib.module.outline_nodes import drawnOn
+from GBMLongitudinalLib.module import corrections
 from longitudinal_module.clinician import (
     FAR_BLOCK,
     FAR_BLOCK_ML,
@@ -125,6 +126,48 @@ def test_a_segmentation_from_the_scene_becomes_a_rater_measured_in_world_space(a
     assert node.GetScene()
 
 
+def test_an_outline_follows_an_older_transform_that_joins_those_above_it(logic, a_patient):
+    older, node = add_transform(scale=2), cube_node()
+    parent = add_transform(degrees=10)
+    node.SetAndObserveTransformNodeID(parent.GetID())
+    logic.addRater("week-0", "Cy", node)
+
+    parent.SetAndObserveTransformNodeID(older.GetID())
+    assert logic.update().patient.visit("week-0").volume_ml("Cy", "cet") == pytest.approx(8)
+
+
+@pytest.mark.parametrize("how", ["with its outlines", "alone", "resized"])
+def test_a_visit_whose_scan_is_moved_has_no_numbers_until_it_is_put_back(logic, a_patient, clinician, tmp_path, how):
+    scan, before = a_patient.scanNodes["week-10"]["t1c"], clinician.cells
+    moved = [scan, a_patient.segmentationNodes["week-10"]["Ann"]][: 2 if how == "with its outlines" else 1]
+    spacing, transform = scan.GetSpacing(), add_transform(shift=(60, 0, 0))
+    for node in moved:
+        node.SetSpacing(1, 1, 1) if how == "resized" else node.SetAndObserveTransformNodeID(transform.GetID())
+    clinician.wait()
+
+    assert clinician.cells["week-10", "Ann"] == "–", "a moved lesion would pass for a new one"
+    assert "T1c of week-10 has been moved" in clinician.status
+    for call in (lambda: logic.writeReport(tmp_path), lambda: logic.segmentAgain("week-10")):
+        with pytest.raises(InputError, match="has been moved"):
+            call()
+    scan.SetSpacing(spacing)
+    slicer.mrmlScene.RemoveNode(transform)
+    clinician.wait()
+    assert clinician.cells == before
+
+
+def test_a_brain_mask_is_its_one_drawn_segment_whatever_its_name(logic, a_patient):
+    visit, scan = logic.case().visits["week-0"], a_patient.scanNodes["week-0"]["t1c"]
+    node = visit.brainNode()
+    node.GetSegmentation().AddEmptySegment("", "Segment_1")
+    paint(node, scan, FAR_BLOCK, name="Segment_1")
+    assert volume_ml(corrections.segmentRequest(visit, "network").brain) == pytest.approx(FAR_BLOCK_ML)
+
+    paint(node, scan, np.s_[30:32, 40:44, 40:44], name="Brain")
+    with pytest.raises(InputError, match="exactly one"):
+        logic.segmentAgain("week-0")
+
+
 def test_an_outline_from_gbm_ensemble_is_a_rater_with_the_same_volume(logic, a_patient):
     from ensemble_module.reader import add_points
     from GBMEnsemble import GBMEnsembleLogic
@@ -140,7 +183,7 @@ def test_an_outline_is_refused_where_it_would_be_miscounted(logic, a_patient):
     elsewhere, scan = add_segmentation_node("elsewhere"), a_patient.scanNodes["week-10"]["t1c"]
     grid = grid_of_node(scan)
     write_compartments(elsewhere, Volume(np.zeros(grid.shape, np.uint8), grid), (Compartment.ENHANCING,))
-    drawnOn(elsewhere, scan)
+    set_source_scan(elsewhere, scan)
     refusals = {
         "drawn on a scan of Pätient 1 week-10": ("Cy", elsewhere),
         "already a rater": ("Cy", a_patient.segmentationNodes["week-10"]["Ann"]),

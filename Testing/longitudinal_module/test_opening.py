@@ -124,6 +124,9 @@ def test_choosing_the_missing_convention_opens_the_folder(clinician, a_folder_of
     # Without a volume under them, outlines can be neither scrolled through nor edited.
     assert "no scan" in clinician.desktop.views["Red"].logic.GetBackgroundLayer().GetVolumeNode().GetName()
 
+    clinician.choose(clinician.panel.patient.labels, "brats2024")
+    assert "come from labels read as native" in clinician.status
+
 
 def test_a_table_shows_each_of_its_patients_and_names_stay_text(clinician, a_table, tmp_path):
     panel = clinician.panel

@@ -1,10 +1,14 @@
 import gc
 import weakref
+from itertools import islice
 
 import pytest
 import slicer
 
+from ensemble_module.reader import add_transform
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.scene import tasks
+from GBMCommonLib.scene.volumes import add_volume_node
 from GBMLongitudinalLib.module import layouts
 from GBMLongitudinalLib.module.case import Case
 from GBMLongitudinalLib.module.holdings import hierarchy
@@ -13,6 +17,7 @@ from longitudinal_module.clinician import (
     FAR_BLOCK_ML,
     cube_node,
     curves,
+    head_at,
     node_census,
     paint,
     shown_segmentations,
@@ -87,6 +92,68 @@ def test_canceling_or_closing_the_scene_during_a_run_leaves_nothing(clinician, d
     assert Case.all() == []
     assert clinician.status.startswith("Open a patient's folder")
     assert panel.patient.folderButton.enabled
+
+
+def test_an_opening_that_stops_at_any_stage_leaves_one_whole_patient(logic, a_patient, its_contents):
+    logic.openContents(its_contents)
+    census, count = node_census(), sum(1 for _step in logic.openingSteps(its_contents))
+    replaced = set()
+    for taken in range(1, count, count // 8):
+        before, steps = logic.case(), logic.openingSteps(its_contents)
+        assert len(list(islice(steps, taken))) == taken
+        assert len(Case.all()) == 1
+        steps.close()
+        assert node_census() == census
+        assert logic.update().patient == a_patient.patient
+        replaced.add(logic.case() is not before)
+    assert replaced == {False, True}
+
+
+@pytest.mark.parametrize("stop", ["cancel", "close"])
+def test_canceling_or_closing_while_the_nodes_are_being_made_leaves_nothing(
+    clinician, desktop, a_folder_of_labels, monkeypatch, stop
+):
+    panel = clinician.panel
+    monkeypatch.setattr(tasks, "_TURN_S", -1)
+    clinician.choose(panel.patient.labels, "native")
+    desktop.answers.append(a_folder_of_labels)
+    desktop.click(panel.patient.folderButton)
+    desktop.wait_until(lambda: slicer.util.getNodesByClass("vtkMRMLSegmentationNode"))
+    desktop.click(panel.status.cancelButton) if stop == "cancel" else desktop.close_scene()
+    clinician.wait()
+
+    assert "vtkMRMLSegmentationNode" not in node_census()
+    assert not hierarchy().GetItemByName("P2")
+    assert clinician.status.startswith("Open a patient's folder")
+
+
+def test_hardening_a_mirrored_scan_and_reopening_it_does_not_count_as_moving_it(logic, desktop, tmp_path):
+    scan = add_volume_node(head_at("week-0")[0]["t1c"], "mine")
+    scan.SetAndObserveTransformNodeID(add_transform(degrees=20, scale=-1).GetID())
+    logic.loadVolumes({"pre": {"t1c": scan}}, method=None)
+    logic.addRater("pre", "Cy", cube_node("cube"))
+    scan.HardenTransform()
+    assert logic.update().patient.visit("pre").volume_ml("Cy", "cet") == 1
+
+    desktop.save_and_reopen(tmp_path / "scene.mrb")
+    assert logic.update().patient.visit("pre").volume_ml("Cy", "cet") == 1
+
+
+def test_a_scene_that_does_not_say_where_its_scans_lay_is_measured_as_before(logic, a_patient):
+    for visit in logic.case().visits.values():
+        visit.node.UnsetParameter("ScanCorners")
+    assert logic.update().patient == a_patient.patient
+
+
+@pytest.mark.parametrize("where", ["outline", "brain mask"])
+def test_a_segment_that_is_not_measured_also_keeps_its_patient(logic, a_patient, its_contents, where):
+    node = a_patient.segmentationNodes["week-0"]["Ann"]
+    node = node if where == "outline" else logic.case().visits["week-0"].brainNode()
+    node.GetSegmentation().AddEmptySegment("", "Ventricles")
+    paint(node, a_patient.scanNodes["week-0"]["t1c"], FAR_BLOCK, name="Ventricles")
+
+    logic.openContents(its_contents)
+    assert node.GetScene()
 
 
 @pytest.mark.parametrize("what", ["scene", "patient"])

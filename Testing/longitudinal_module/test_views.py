@@ -3,9 +3,8 @@ import pytest
 import slicer
 
 from GBMCommonLib.scene.geometry import swap_ras_lps
-from GBMCommonLib.scene.segments import read_segment
+from GBMCommonLib.scene.segments import read_segment, segment_ids
 from GBMLongitudinalLib.module import layouts
-from GBMLongitudinalLib.module.outline_nodes import segmentIds
 from host import window
 from host.pythonqt import QtWidgets, native
 from longitudinal_module.clinician import RADII_MM, SHIFTS_MM, SITE, curves, node_census, shown_segmentations
@@ -26,7 +25,7 @@ def shown_lines(view):
 
 def map_volumes_ml(view):
     (node,) = shown_segmentations(view)
-    masks = {node.GetSegmentation().GetSegment(each).GetName(): read_segment(node, each) for each in segmentIds(node)}
+    masks = {node.GetSegmentation().GetSegment(each).GetName(): read_segment(node, each) for each in segment_ids(node)}
     return {name: mask.array.sum() * mask.grid.voxel_volume_mm3 / 1000 if mask else 0 for name, mask in masks.items()}
 
 

@@ -11,6 +11,8 @@ from slicer.i18n import tr as _
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.scene.geometry import Node
+from GBMCommonLib.scene.segments import source_scan
+from GBMCommonLib.scene.steps import Steps
 from GBMCommonLib.scene.volumes import source_files, volume_from_node
 from GBMLongitudinalLib.followup.conclusion import Conclusion, conclude
 from GBMLongitudinalLib.followup.criteria import Criteria
@@ -20,7 +22,8 @@ from GBMLongitudinalLib.followup.storage import from_json, to_json
 from GBMLongitudinalLib.followup.study import Patient, Study
 from GBMLongitudinalLib.module import jobs
 from GBMLongitudinalLib.module.holdings import Holder, isHeld
-from GBMLongitudinalLib.module.outline_nodes import Fingerprint, scanOf
+from GBMLongitudinalLib.module.opening import Contents
+from GBMLongitudinalLib.module.outline_nodes import Fingerprint
 from GBMLongitudinalLib.module.visit_nodes import VisitNodes
 
 
@@ -50,7 +53,8 @@ class Pending:
 
 
 class Case(Holder):
-    """Values: Names, Current (an index into them), Patient.INDEX, Criteria, Inputs, IsChanged and those of `Choices`.
+    """Values: Names, Current (an index into them), Patient.INDEX, Criteria, Inputs, Labels (their convention),
+    IsChanged, IsPartial (while its nodes are being made or removed) and those of `Choices`.
 
     References: Visit.NUMBER, and the nodes that show it.
     """
@@ -64,21 +68,38 @@ class Case(Holder):
         self._visits: dict[str, VisitNodes] | None = None
 
     @classmethod
-    def of(cls, contents: jobs.Contents, given: Mapping[str, Mapping[str, Node]] | None = None) -> Self:
-        """Put what was read in the scene. `given` are its scans that are there already, by time point label."""
+    def all(cls) -> list[Self]:
+        return [case for case in super().all() if not case.value("IsPartial")]
+
+    @classmethod
+    def begin(cls, contents: Contents) -> Self:
+        """An empty case. It is not among `all` until it has been filled and completed."""
         patients = contents.study.patients
         case = cls.createInFolder(patients[0].name if len(patients) == 1 else contents.inputs[0].stem)
-        try:
-            case.store("Names", [patient.name for patient in patients])
-            case.store("Inputs", [str(path) for path in contents.inputs])
-            for index, patient in enumerate(patients):
-                case.node.SetParameter(f"Patient.{index}", to_json(patient))
-            case._parsed = case.node.GetParameter("Patient.0"), patients[0]
-            case._addVisits(contents.visits, given or {})
-        except BaseException:
-            case.remove()
-            raise
+        case.store("IsPartial", True)
+        case._visits = {}
         return case
+
+    def filling(self, contents: Contents, given: Mapping[str, Mapping[str, Node]]) -> Steps:
+        """Put what was read in the scene. `given` are its scans that are there already, by time point label."""
+        patients = contents.study.patients
+        self.store("Names", [patient.name for patient in patients])
+        self.store("Inputs", [str(path) for path in contents.inputs])
+        self.store("Labels", contents.labels)
+        for index, patient in enumerate(patients):
+            self.node.SetParameter(f"Patient.{index}", to_json(patient))
+            yield
+        self._parsed = self.node.GetParameter("Patient.0"), patients[0]
+        for number, label in enumerate(visit.label for visit in self.patient.visits if contents.visits):
+            self.visits[label] = nodes = VisitNodes.createInFolder(label, self)
+            nodes.store("Label", label)
+            nodes.store("Title", f"{self.patient.name} {label}")
+            self.refer(f"Visit.{number}", nodes.node)
+            yield from nodes.filling(contents.visits[label], given.get(label, {}))
+        self.showAlignments()
+
+    def complete(self) -> None:
+        self.store("IsPartial", None)
 
     @property
     def names(self) -> list[str]:
@@ -124,13 +145,11 @@ class Case(Holder):
     @property
     def hasWork(self) -> bool:
         """Whether it holds anything that opening its files again would not bring back."""
-        if self.value("IsChanged") or any(
-            visit.editedRaters() or visit.isBrainEdited for visit in self.visits.values()
-        ):
+        if self.value("IsChanged") or any(visit.hasWork for visit in self.visits.values()):
             return True
         scans = {node for visit in self.visits.values() for node in visit.scanNodes.values() if isHeld(node)}
         segmentations = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
-        return bool(self.pending()) or any(scanOf(node) in scans and not isHeld(node) for node in segmentations)
+        return bool(self.pending()) or any(source_scan(node) in scans and not isHeld(node) for node in segmentations)
 
     def borrowsFrom(self, other: "Case") -> bool:
         """Whether any of its scans would leave the scene with the other case."""
@@ -180,16 +199,20 @@ class Case(Holder):
         return pending is not None
 
     def check(self) -> None:
-        """Raise an `InputError` if an outline or an alignment cannot be used as it is."""
-        problems = [reading.problem for visit in self.visits.values() for reading in visit.readings.values()]
-        if problem := next(filter(None, [*problems, *(problem for *_rest, problem in self._alignments())]), None):
+        """Raise an `InputError` if a scan, an outline or an alignment cannot be used as it is."""
+        problems = [visit.scanProblem for visit in self.visits.values()]
+        problems += [reading.problem for visit in self.visits.values() for reading in visit.readings.values()]
+        problems += [problem for _label, _matrix, problem in self._alignments()]
+        if problem := next(filter(None, problems), None):
             raise InputError(problem)
 
     def readT1c(self) -> dict[str, Volume]:
+        for visit in self.visits.values():
+            visit.checkScan()
         return {label: volume_from_node(node) for label, node in self.t1cNodes.items()}
 
-    def reportArguments(self, folder: Path) -> tuple[Any, ...]:
-        """What `jobs.write_report` takes, with every edit measured."""
+    def reportRequest(self) -> jobs.ReportRequest:
+        """With every edit measured."""
         self.check()
         self.measure()
         study = self.study
@@ -200,22 +223,13 @@ class Case(Holder):
         nodes = [node for visit in self.visits.values() for node in (visit.scanNodes | visit.raterNodes).values()]
         inputs = [*map(Path, self.value("Inputs")), *source_files(*nodes)]
         outlines = {label: visit.outlines for label, visit in self.visits.items()}
-        return folder.absolute(), study, self.readT1c(), outlines, self.criteria, inputs
+        return jobs.ReportRequest(study, self.readT1c(), outlines, self.criteria, inputs)
 
-    def remove(self) -> None:
+    def removing(self) -> Steps:
+        self.store("IsPartial", True)
         for visit in self.visits.values():
-            visit.remove()
-        super().remove()
-
-    def _addVisits(self, visits: Mapping[str, jobs.VisitContents], given: Mapping[str, Mapping[str, Node]]) -> None:
-        self._visits = {}
-        for number, label in enumerate(visit.label for visit in self.patient.visits if visits):
-            self._visits[label] = nodes = VisitNodes.createInFolder(label, self)
-            nodes.store("Label", label)
-            nodes.store("Title", f"{self.patient.name} {label}")
-            self.refer(f"Visit.{number}", nodes.node)
-            nodes.fill(visits[label], given.get(label, {}))
-        self.showAlignments()
+            yield from visit.removing()
+        yield from super().removing()
 
     def _alignments(self) -> Iterator[tuple[str, Any, str]]:
         """For each visit, the matrix that the user has given it if any, and what is wrong with it."""

@@ -7,8 +7,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.scene.geometry import Node
+from GBMCommonLib.scene.segments import source_scan
 from GBMLongitudinalLib.followup.cells import name_key
 from GBMLongitudinalLib.followup.event_table import read_event_table, with_events
 from GBMLongitudinalLib.followup.events import Event, make_event
@@ -18,9 +18,10 @@ from GBMLongitudinalLib.followup.programs import AUTOMATIC_RATER, looks_automati
 from GBMLongitudinalLib.followup.study import Patient
 from GBMLongitudinalLib.followup.timepoints import parse_timepoint
 from GBMLongitudinalLib.module.case import Case
-from GBMLongitudinalLib.module.jobs import Automatic
-from GBMLongitudinalLib.module.outline_nodes import Fingerprint, readOutline, sameFingerprint, scanOf
+from GBMLongitudinalLib.module.holdings import isHeld
+from GBMLongitudinalLib.module.outline_nodes import Fingerprint, readOutline, sameFingerprint
 from GBMLongitudinalLib.module.scene_scans import readScans
+from GBMLongitudinalLib.module.segmenting import Automatic, SegmentRequest
 from GBMLongitudinalLib.module.visit_nodes import VisitNodes
 
 
@@ -43,9 +44,16 @@ def addRater(case: Case, label: str, rater: str, node: Node) -> str:
         message = _("{visit} already has an outline by {rater}; remove that one, or give another name.")
         raise InputError(message.format(visit=label, rater=rater))
     check_rater_count(len({*case.patient.raters, rater}), case.patient.name)
+    visit.checkScan()
     _checkBelongs(node, visit)
     visit.link(rater, node, readOutline(node, automatic=looks_automatic(rater)))
     return rater
+
+
+def unavailableOutlines(case: Case) -> list[Node]:
+    """The segmentations that are not offered as raters: our own, and those that are raters already."""
+    taken = {node for visit in case.visits.values() for node in visit.raterNodes.values()}
+    return [node for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if node in taken or isHeld(node)]
 
 
 def removeRater(case: Case, label: str, rater: str) -> None:
@@ -80,10 +88,11 @@ def readEvents(case: Case, path: Path) -> None:
     case.store("Inputs", [*case.value("Inputs"), str(path.absolute())])
 
 
-def segmentArguments(visit: VisitNodes, method: str) -> tuple[dict[str, Volume], str, Volume | None, dict[str, str]]:
-    """What `jobs.segment` takes. The sources end up in notes, and a node's name could hold the patient's."""
+def segmentRequest(visit: VisitNodes, method: str) -> SegmentRequest:
+    visit.checkScan()
     scans = readScans(visit.scanNodes, method)
-    return scans, method, visit.readBrain(), dict.fromkeys([*scans, "brain_mask"], visit.label)
+    # The sources end up in notes, and a node's name could hold the patient's.
+    return SegmentRequest(scans, method, dict.fromkeys([*scans, "brain_mask"], visit.label), visit.readBrain())
 
 
 def isAutomaticEdited(visit: VisitNodes) -> bool:
@@ -96,6 +105,7 @@ def automaticFingerprint(visit: VisitNodes) -> Fingerprint:
 
 def takeAutomatic(case: Case, visit: VisitNodes, automatic: Automatic, replaced: Fingerprint) -> None:
     """Put a new automatic outline in place of the one that was there when the work began."""
+    visit.checkScan()
     if not sameFingerprint(automaticFingerprint(visit), replaced):
         message = _(
             "The automatic outline of {visit} was edited meanwhile, so it was kept; segment again to replace it."
@@ -122,6 +132,6 @@ def _checkBelongs(node: Node, visit: VisitNodes) -> None:
         if node in other.raterNodes.values():
             message = _("{name} is already a rater of {visit}; choose another segmentation.")
             raise InputError(message.format(name=node.GetName(), visit=other.value("Title")))
-        if scanOf(node) in other.scanNodes.values() and scanOf(node) not in visit.scanNodes.values():
+        if source_scan(node) in other.scanNodes.values() and source_scan(node) not in visit.scanNodes.values():
             message = _("{name} was drawn on a scan of {visit}; add it to that visit.")
             raise InputError(message.format(name=node.GetName(), visit=other.value("Title")))

@@ -1,6 +1,5 @@
 """The conclusion, the table of visits and raters, and the report."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,15 @@ from GBMLongitudinalLib.followup.response import Response
 from GBMLongitudinalLib.followup.study import Measurement
 from GBMLongitudinalLib.module import jobs, texts, viewer
 from GBMLongitudinalLib.module.choices import Choices, plotTitles
-from GBMLongitudinalLib.module.parts import Section, cell, narrow, shape, table
+from GBMLongitudinalLib.module.sections import CaseSection, narrow
 from GBMLongitudinalLib.module.session import Session
+from GBMLongitudinalLib.module.tables import cell, sizeTable, table
 
 # Translucent, to suit both of Slicer's themes. The letters carry the meaning too.
 _CATEGORY_COLORS = {"PD": (213, 94, 0, 95), "PR": (0, 158, 115, 70), "CR": (0, 158, 115, 130), "SD": (240, 200, 60, 70)}
 
 
-class CourseSection(Section):
+class CourseSection(CaseSection):
     def __init__(self, panel: PanelWidget, session: Session) -> None:
         super().__init__(panel, session, _("Course"))
         act = panel.action
@@ -37,7 +37,7 @@ class CourseSection(Section):
             _("The compartment in the table, the plots and the maps. Response always goes by the enhancing tumor."),
             act(lambda compartment: session.choose("Compartment", compartment)),
         )
-        self.basis = Choice(_("What response is assessed by"), act(self._onBasis))
+        self.basis = Choice(_("What response is assessed by"), act(session.setBasis))
         self.plots = Choice(_("What the two plots show"), act(lambda plots: session.choose("Plots", plots)))
         self.reportButton = button(
             _("Report…"),
@@ -52,18 +52,14 @@ class CourseSection(Section):
         panel.addShortcut("PgUp", lambda: session.stepVisit(-1))
         panel.addShortcut("PgDown", lambda: session.stepVisit(1))
 
-    def refresh(self, choices: Choices | None) -> None:
-        self.box.visible = choices is not None and self._session.proposal is None
-        if choices is None:
-            self._filledFrom = ()
-            return
+    def _show(self, choices: Choices) -> None:
         assessment, patient = choices.case.assessment, choices.patient
         self.headline.text = assessment.conclusion.headline
         self.summary.text = f"{assessment.conclusion.trend} {assessment.conclusion.agreement}".strip()
         self.compartment.show({"cet": _("Enhancing"), "nce_t2": _("NCE-T2")}, choices.compartment)
         self.basis.show({"volume": _("RANO by volume"), "diameters": _("RANO by diameters")}, assessment.criteria.basis)
         self.plots.show(plotTitles(), choices.plots)
-        self.reportButton.enabled = bool(patient.raters) and (not self._panel.tasks.busy or self._session.isMeasuring)
+        self.reportButton.enabled = bool(patient.raters) and self._session.isFree
         with quietly(self.table):
             if self._filledFrom != (assessment, choices.compartment):
                 self._filledFrom = assessment, choices.compartment
@@ -74,7 +70,7 @@ class CourseSection(Section):
     def _fill(self, choices: Choices) -> None:
         patient, assessment = choices.patient, choices.case.assessment
         raters = patient.raters or ("",)
-        shape(self.table, raters, len(patient.visits))
+        sizeTable(self.table, raters, len(patient.visits))
         for column, rater in enumerate(patient.raters):
             self.table.horizontalHeaderItem(column).setForeground(qt.QBrush(qt.QColor(choices.style(rater).color)))
         responses = {(each.timepoint, each.rater): each for each in assessment.responses}
@@ -97,9 +93,6 @@ class CourseSection(Section):
         """A click on the cell that is chosen already brings its scan back."""
         if viewer.showsAnotherScan(Choices(self._session.case)):
             self._onCell(number, column)
-
-    def _onBasis(self, basis: str) -> None:
-        self._session.logic.setCriteria(replace(self._session.case.criteria, basis=basis))
 
     def _onReport(self, folder: Path) -> None:
         question = _("{folder} already holds a report. Replace it?").format(folder=folder)

@@ -8,6 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from GBMCommonLib.scene.geometry import Node, swap_ras_lps
+from GBMCommonLib.scene.steps import Steps
 from GBMCommonLib.scene.volumes import add_node
 from GBMLongitudinalLib.followup.study import Lesion, Line
 from GBMLongitudinalLib.module import layouts
@@ -21,11 +22,12 @@ def lineNodes(case: Case) -> list[Node]:
     return [node for node in case.heldNodes if node.IsA("vtkMRMLMarkupsLineNode")]
 
 
-def reserve(case: Case) -> None:
+def reserving(case: Case) -> Steps:
     """Make the nodes that the most lesions need, since adding markups would slow a change of visit."""
     counts = (len(each.lesions) for visit in case.patient.visits for each in visit.measurements.values())
     for number in range(2 * max(counts, default=0)):
         _lineNode(case, number)
+        yield
 
 
 def hide(case: Case) -> None:

@@ -8,6 +8,7 @@ import slicer
 
 from GBMCommonLib.scene.geometry import Node
 from GBMCommonLib.scene.records import Record
+from GBMCommonLib.scene.steps import Steps, finish
 
 _HELD_ROLE, _HELD_ATTRIBUTE = "Held", "GBMVolumetry.Held"
 _FOLDER_UID = "GBMLongitudinal"
@@ -75,9 +76,13 @@ class Holder(Record):
             removeNode(node)
 
     def remove(self) -> None:
-        folder = self.folder
+        finish(self.removing())
+
+    def removing(self) -> Steps:
         for node in self.heldNodes:
             removeNode(node)
+            yield
+        folder = self.folder
         if folder != hierarchy().GetSceneItemID():
             # Whatever the user has put in the folder moves up.
             hierarchy().RemoveItem(folder, False, False)

@@ -15,9 +15,11 @@ def registerLayouts() -> None:
     if layout is None or layout.IsLayoutDescription(ONE_VISIT):
         return
     axial = {"orientation": "Axial"}
-    main = _view("vtkMRMLSliceNode", MAIN_VIEW, **axial, viewlabel="R", viewcolor="#F34A33")
-    compare = _view("vtkMRMLSliceNode", COMPARE_VIEW, **axial, viewlabel="C", viewcolor="#8c8c8c", viewgroup=1)
-    plots = [_view("vtkMRMLPlotViewNode", name, viewlabel=f"P{number}") for number, name in enumerate(PLOT_VIEWS, 1)]
+    main = views.view_xml("vtkMRMLSliceNode", MAIN_VIEW, **axial, viewlabel="R", viewcolor="#F34A33")
+    compare = views.view_xml("vtkMRMLSliceNode", COMPARE_VIEW, **axial, viewlabel="C", viewcolor="#8c8c8c", viewgroup=1)
+    plots = [
+        views.view_xml("vtkMRMLPlotViewNode", name, viewlabel=f"P{number}") for number, name in enumerate(PLOT_VIEWS, 1)
+    ]
     descriptions = {
         ONE_VISIT: _split("horizontal", [main, _split("vertical", plots)]),
         TWO_VISITS: _split(
@@ -54,13 +56,6 @@ def viewIds(*, compare: bool) -> list[str]:
     """The view of the visit that is compared with, or else all others that can show an outline."""
     nodes = [*slicer.util.getNodesByClass("vtkMRMLSliceNode"), *slicer.util.getNodesByClass("vtkMRMLViewNode")]
     return [node.GetID() for node in nodes if (node.GetLayoutName() == COMPARE_VIEW) == compare]
-
-
-def _view(className: str, name: str, **defaults: object) -> str:
-    properties = "".join(
-        f'<property name="{key}" action="default">{value}</property>' for key, value in defaults.items()
-    )
-    return f'<view class="{className}" singletontag="{name}">{properties}</view>'
 
 
 def _split(direction: str, parts: list[str], sizes: tuple[int, int] = (500, 500)) -> str:

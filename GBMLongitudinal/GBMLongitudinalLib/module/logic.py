@@ -4,25 +4,24 @@ Slicer imports this file when it starts, so the computation is imported where it
 """
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from slicer.i18n import tr as _
-from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.progress import Progress, silent
-from GBMCommonLib.scene import packages
 from GBMCommonLib.scene.geometry import Node
-from GBMCommonLib.scene.records import Record
+from GBMCommonLib.scene.logic import ModuleLogic
+from GBMCommonLib.scene.steps import Steps, finish, inevitably
 
 if TYPE_CHECKING:
     from GBMLongitudinalLib.followup.criteria import Criteria
     from GBMLongitudinalLib.followup.response import Response
     from GBMLongitudinalLib.followup.study import Patient
     from GBMLongitudinalLib.module.case import Case
-    from GBMLongitudinalLib.module.jobs import Contents
+    from GBMLongitudinalLib.module.opening import Contents
     from GBMLongitudinalLib.module.visit_result import VisitResult
 
 
@@ -41,7 +40,7 @@ class Result(NamedTuple):
     responses: "list[Response]"
 
 
-class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
+class GBMLongitudinalLogic(ModuleLogic):
     """Bad input raises `InputError`, with one sentence on what to do, and leaves the scene as it was.
 
     logic = GBMLongitudinalLogic()
@@ -49,6 +48,7 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
     logic.writeReport("report")
 
     Opening a patient closes the one before, unless that holds work which its files would not bring back.
+    `settings` has the open Case, and how the panel reads folders: Labels, LabelsByRater and Method.
     """
 
     def __init__(self, parent: Any = None) -> None:
@@ -67,20 +67,20 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
     ) -> Result:
         """Read, segment, align and show a patient folder. `labels` is the convention of its plain label files."""
         from GBMLongitudinalLib.followup.loading import Settings
-        from GBMLongitudinalLib.module import jobs
+        from GBMLongitudinalLib.module import opening
 
         settings = Settings(labels and labels.strip().lower(), dict(labelsByRater or {}), _known(method))
         arguments = _path(folder), settings, _path(events) if events else None
-        _require(jobs.modules_for_folder(*arguments))
-        return self.openContents(jobs.read_folder(*arguments, progress=progress))
+        self.requirePackages(opening.modules_for_folder(*arguments))
+        return self.openContents(opening.read_folder(*arguments, progress=progress))
 
     def loadTable(self, path: Path | str, *, events: Path | str | None = None) -> Result:
         """Read a table of volumes and show its first patient."""
-        from GBMLongitudinalLib.module import jobs
+        from GBMLongitudinalLib.module import opening
 
         paths = _path(path), _path(events) if events else None
-        _require(jobs.modules_for_tables(*paths))
-        return self.openContents(jobs.read_table(*paths))
+        self.requirePackages(opening.modules_for_tables(*paths))
+        return self.openContents(opening.read_table(*paths))
 
     def loadVolumes(
         self,
@@ -94,17 +94,19 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
 
         Without `visits` they are sorted and dated by the subject hierarchy, where `patient` picks one of several.
         """
-        from GBMLongitudinalLib.module import jobs, scene_scans
+        from GBMLongitudinalLib.module import opening, scene_scans, segmenting
 
-        _require(jobs.modules_for_method(_known(method)))
+        self.requirePackages(segmenting.modules_for_method(_known(method)))
         name, nodes = scene_scans.chosenVisits(visits, patient)
-        return self.openContents(jobs.read_scans(name, scene_scans.readVisits(nodes, method), method, progress), nodes)
+        return self.openContents(
+            opening.read_scans(name, scene_scans.readVisits(nodes, method), method, progress), nodes
+        )
 
     def loadDemo(self) -> Result:
         """A synthetic patient with six visits and three simulated raters."""
-        from GBMLongitudinalLib.module import jobs
+        from GBMLongitudinalLib.module import opening
 
-        return self.openContents(jobs.demo())
+        return self.openContents(opening.demo())
 
     def segmentVisit(
         self,
@@ -118,9 +120,9 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
         progress: Progress = silent,
     ) -> "VisitResult":
         """Segment one visit's volume nodes into new nodes. `brainMask` is a label map or a segmentation."""
-        from GBMLongitudinalLib.module import jobs, visit_result
+        from GBMLongitudinalLib.module import segmenting, visit_result
 
-        _require(jobs.modules_for_method(_known(method)))
+        self.requirePackages(segmenting.modules_for_method(_known(method)))
         nodes = {"t1c": t1c, "t1": t1, "t2": t2, "flair": flair}
         return visit_result.segment({key: node for key, node in nodes.items() if node}, method, brainMask, progress)
 
@@ -193,15 +195,15 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
         self, timepoint: str, *, method: str = "network", discardEdits: bool = False, progress: Progress = silent
     ) -> Result:
         """Make a visit's automatic outline anew, within its brain mask as that is now."""
-        from GBMLongitudinalLib.module import corrections, jobs
+        from GBMLongitudinalLib.module import corrections, segmenting
 
-        _require(jobs.modules_for_method(_known(method)))
+        self.requirePackages(segmenting.modules_for_method(_known(method)))
         case = self._openCase()
         visit = corrections.visitNodes(case, timepoint)
         if corrections.isAutomaticEdited(visit) and not discardEdits:
             message = _("The automatic outline of {visit} has been edited; pass discardEdits=True to replace it.")
             raise InputError(message.format(visit=timepoint))
-        automatic = jobs.segment(*corrections.segmentArguments(visit, method), progress=progress)
+        automatic = segmenting.segment(corrections.segmentRequest(visit, method), progress)
         corrections.takeAutomatic(case, visit, automatic, corrections.automaticFingerprint(visit))
         return self._changed(case, showVisit=True)
 
@@ -209,9 +211,9 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
         """Write the files of `gbm-longitudinal report`, edits included, and return the path of report.html."""
         from GBMLongitudinalLib.module import jobs
 
-        _require(["jinja2"])
+        self.requirePackages(["jinja2"])
         self.update()
-        return jobs.write_report(*self._openCase().reportArguments(_path(folder)))
+        return jobs.write_report(self._openCase().reportRequest(), _path(folder))
 
     def closePatient(self) -> None:
         """Remove the open patient's nodes, with any edits. Your own volumes and segmentations stay."""
@@ -225,14 +227,6 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
             self.select(kept[-1])
         else:
             layouts.leaveLayouts()
-
-    def installPackages(self) -> None:
-        """Install the Python packages that Slicer lacks. Calling this is the consent that the panel asks for."""
-        packages.install(packages.missing_requirements())
-
-    def settings(self) -> Record:
-        """The open Case, and how the panel reads folders: Labels, LabelsByRater and Method."""
-        return Record(self.getParameterNode())
 
     def case(self) -> "Case | None":
         from GBMLongitudinalLib.module.case import Case
@@ -248,16 +242,30 @@ class GBMLongitudinalLogic(ScriptedLoadableModuleLogic):
 
     def openContents(self, contents: "Contents", given: Mapping[str, Mapping[str, Node]] | None = None) -> Result:
         """Put a job's result in the scene and show it. `given` are those of its scans that are there already."""
+        finish(self.openingSteps(contents, given))
+        return self._result(self._openCase())
+
+    def openingSteps(self, contents: "Contents", given: Mapping[str, Mapping[str, Node]] | None = None) -> Steps:
+        """`openContents` in steps. Canceled, it leaves the patient before as it was, or else the new one whole."""
+        from GBMLongitudinalLib.module import viewer
         from GBMLongitudinalLib.module.case import Case
 
-        previous = self.case()
-        case = Case.of(contents, given)
+        case = Case.begin(contents)
+        try:
+            yield from case.filling(contents, given or {})
+            yield from viewer.reserving(case)
+            previous = self.case()
+            isReplaced = previous and not previous.hasWork and not case.borrowsFrom(previous)
+        except BaseException:
+            case.remove()
+            raise
         for label, visit in contents.visits.items():
             if visit.automatic and not visit.automatic.outline:
                 logging.warning("%s: %s", label, *visit.automatic.notes)
-        if previous and not previous.hasWork and not case.borrowsFrom(previous):
-            previous.remove()
-        return self._result(self.select(case))
+        case.complete()
+        self.select(case)
+        if previous and isReplaced:
+            yield from inevitably(previous.removing())
 
     def select(self, case: "Case", index: int | None = None) -> "Case":
         """Open a case, at one of its patients."""
@@ -308,14 +316,9 @@ def _path(path: Path | str) -> Path:
 
 
 def _known(method: str | None) -> str | None:
-    from GBMLongitudinalLib.compartments.methods import SEQUENCES, check_request
+    from GBMCommonLib.imaging.sequences import SEQUENCES
+    from GBMLongitudinalLib.compartments.methods import check_request
 
     if method is not None:
         check_request(method, SEQUENCES)
     return method
-
-
-def _require(modules: Iterable[str]) -> None:
-    if missing := packages.missing_requirements(modules):
-        message = _("This needs {names}; call GBMLongitudinalLogic().installPackages() once.")
-        raise InputError(message.format(names=", ".join(missing)))

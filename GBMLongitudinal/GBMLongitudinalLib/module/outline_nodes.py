@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 import slicer
 import vtk
+from slicer.i18n import tr as _
 
+from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.compartments import Compartment
-from GBMCommonLib.imaging.segments import Segment, compartment_of, merge_segments, terminology_code
+from GBMCommonLib.imaging.segment_names import terminology_code
+from GBMCommonLib.imaging.segments import Segment, compartment_of, merge_segments
 from GBMCommonLib.imaging.volume import Grid, Volume
-from GBMCommonLib.scene.geometry import Node, grid_from_matrix, linear_parent
+from GBMCommonLib.scene.geometry import Node, grid_from_matrix, linear_parent, transforms_stamp
 from GBMCommonLib.scene.segments import (
     add_segmentation_node,
     read_segment,
+    segment_ids,
     segment_terminology,
+    set_source_scan,
     write_compartments,
     write_segment,
 )
@@ -31,31 +36,38 @@ Fingerprint = list[Any] | None
 
 def addOutlineNode(outline: RaterOutline, name: str, scanNode: Node | None) -> Node:
     node = add_segmentation_node(name)
-    write_compartments(node, outline.labels, tuple(sorted(outline.compartments)))
-    drawnOn(node, scanNode)
+    write_compartments(node, outline.block.reoriented(outline.grid), sorted(outline.compartments), outline.grid)
+    set_source_scan(node, scanNode)
     return node
 
 
-def writeBrain(node: Node, mask: Volume | None, grid: Grid | None) -> None:
-    """Give a node the segment of a brain mask, and fill it if there is a mask."""
+def addBrainSegment(node: Node) -> None:
     if not node.GetSegmentation().GetSegment(BRAIN_ID):
         node.GetSegmentation().AddEmptySegment(BRAIN_ID, "Brain", _BRAIN_COLOR)
-    if mask and grid:
-        write_segment(node, BRAIN_ID, mask, grid)
 
 
-def drawnOn(node: Node, scanNode: Node | None) -> None:
-    node.SetNodeReferenceID(node.GetReferenceImageGeometryReferenceRole(), scanNode.GetID() if scanNode else None)
+def writeBrain(node: Node, mask: Volume, grid: Grid) -> None:
+    addBrainSegment(node)
+    write_segment(node, BRAIN_ID, mask, grid)
 
 
-def scanOf(node: Node) -> Node | None:
-    """The scan that a segmentation was drawn on, if it says."""
-    return node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
+def drawnMasks(node: Node) -> list[Volume]:
+    """The segments that are not empty."""
+    return [mask for segmentId in segment_ids(node) if (mask := read_segment(node, segmentId))]
 
 
-def segmentIds(node: Node) -> list[str]:
-    segmentation = node.GetSegmentation()
-    return [segmentation.GetNthSegmentID(index) for index in range(segmentation.GetNumberOfSegments())]
+def readBrain(node: Node) -> Volume | None:
+    """The one segment that is not empty, whatever its name."""
+    masks = drawnMasks(node)
+    if len(masks) > 1:
+        message = _("{name} has {count} segments that are not empty; give a brain mask with exactly one.")
+        raise InputError(message.format(name=node.GetName(), count=len(masks)))
+    return next(iter(masks), None)
+
+
+def hasUncountedSegment(node: Node) -> bool:
+    """Whether something is drawn that is no compartment, such as the ventricles, and so in no fingerprint."""
+    return any(compartmentOf(node, each) is None and read_segment(node, each) for each in segment_ids(node))
 
 
 def compartmentOf(node: Node, segmentId: str) -> Compartment | None:
@@ -65,7 +77,7 @@ def compartmentOf(node: Node, segmentId: str) -> Compartment | None:
 
 def readOutline(node: Node, *, automatic: bool) -> RaterOutline:
     """The segments in world space, on their own voxels. Raises `InputError` if one is no known compartment."""
-    masks = {segmentId: read_segment(node, segmentId) for segmentId in segmentIds(node)}
+    masks = {segmentId: read_segment(node, segmentId) for segmentId in segment_ids(node)}
     drawn, field = [mask.grid for mask in masks.values() if mask], _referenceGrid(node)
     grids = drawn or [(field or Grid.axial((1, 1, 1))).cropped((slice(0, 1),) * 3)]
     block = _spanning(min(grids, key=lambda grid: round(grid.voxel_volume_mm3, 6)), grids)
@@ -85,9 +97,8 @@ def readOutline(node: Node, *, automatic: bool) -> RaterOutline:
 
 def stampOf(node: Node) -> tuple[Any, ...]:
     """Something quick to get that differs whenever `readOutline` might."""
-    segmentation, parent = node.GetSegmentation(), node.GetParentTransformNode()
-    stamp: list[Any] = [node, parent, parent and parent.GetTransformToWorldMTime()]
-    for segmentId in segmentIds(node):
+    segmentation, stamp = node.GetSegmentation(), [node, *transforms_stamp(node)]
+    for segmentId in segment_ids(node):
         segment = segmentation.GetSegment(segmentId)
         labelmap = segment.GetRepresentation("Binary labelmap")
         stamp += [segment.GetName(), segment_terminology(node, segmentId), labelmap and labelmap.GetMTime()]

@@ -4,27 +4,24 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import slicer
-import vtk
 from slicer.i18n import tr as _
 
+from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.measures import volume_ml
 from GBMCommonLib.imaging.volume import Volume
-from GBMCommonLib.scene import views
 from GBMCommonLib.scene.geometry import Node
-from GBMCommonLib.scene.segments import add_segmentation_node, write_segment
-from GBMCommonLib.scene.volumes import add_node
+from GBMCommonLib.scene.segments import Look, add_segmentation_node, segment_ids, write_labels
 from GBMLongitudinalLib.followup.maps import CHANGES, DIFFERENCES, change_between, consensus
-from GBMLongitudinalLib.followup.outlines import LABELS
+from GBMLongitudinalLib.followup.outlines import LABELS, RaterOutline
 from GBMLongitudinalLib.followup.study import Visit
-from GBMLongitudinalLib.module import layouts
+from GBMLongitudinalLib.module import alignment_overlay, layouts
 from GBMLongitudinalLib.module.case import Case
 from GBMLongitudinalLib.module.choices import Choices, rgb
-from GBMLongitudinalLib.module.outline_nodes import compartmentOf, segmentIds
+from GBMLongitudinalLib.module.outline_nodes import compartmentOf
 from GBMLongitudinalLib.module.visit_nodes import VisitNodes
 from GBMLongitudinalLib.report.pictures import LEGENDS
 
 _FILL, _FILL_WITHOUT_SCAN, _MAP_FILL = 0.12, 0.6, 0.55
-_GHOST_ROLE, _GHOST_OPACITY = "Ghost", 0.5
 _MAP_ROLE = "Map"
 
 Color = tuple[float, ...]
@@ -52,8 +49,8 @@ def show(choices: Choices) -> None:
         "alignment": _alignment,
     }
     case.store("Legend", painters[choices.overlay](choices) if choices.overlay in painters else None)
-    if choices.overlay != "alignment" or not _ghostSource(choices):
-        case.release(_GHOST_ROLE)
+    if choices.overlay != "alignment":
+        alignment_overlay.remove(case)
     if choices.compared and choices.overlay in ("outline", "differences", "change"):
         _showOutline(choices, choices.compared, compare=True)
     elif choices.compared and choices.overlay == "raters":
@@ -71,32 +68,7 @@ def hide(case: Case) -> None:
         nodes += [*visit.raterNodes.values(), visit.reference("Brain")]
     for node in filter(None, nodes):
         node.SetDisplayVisibility(False)
-    ghost = case.reference(_GHOST_ROLE)
-    for logic in views.slice_logics():
-        if ghost and logic.GetSliceCompositeNode().GetForegroundVolumeID() == ghost.GetID():
-            views.show_overlay(logic, None, 0)
-
-
-def alignmentNode(choices: Choices) -> Node | None:
-    """The transform that places the first visit's scan on this one."""
-    visit = choices.case.visits.get(choices.visit.label)
-    return visit.reference("Alignment") if visit else None
-
-
-def setHandles(case: Case, shown: Node | None) -> None:
-    """Let the user drag and turn one alignment in the slice views, or none."""
-    if shown:
-        shown.CreateDefaultDisplayNodes()
-    for node in filter(None, (visit.reference("Alignment") for visit in case.visits.values())):
-        if display := node.GetDisplayNode():
-            with slicer.util.NodeModify(display):
-                display.SetEditorVisibility(node is shown)
-                display.SetEditorSliceIntersectionVisibility(True)
-                display.SetEditorRotationSliceEnabled(True)
-                display.SetEditorTranslationSliceEnabled(True)
-                display.SetEditorScalingEnabled(False)
-                display.SetEditorScalingSliceEnabled(False)
-                display.SetViewNodeIDs(layouts.viewIds(compare=False))
+    alignment_overlay.hide(case)
 
 
 def showBrain(visit: VisitNodes) -> Node:
@@ -110,7 +82,7 @@ def _reveal(node: Node, fill: float, *, compare: bool = False, recolored: Mappin
     node.CreateDefaultDisplayNodes()
     display, viewIds = node.GetDisplayNode(), layouts.viewIds(compare=compare)
     with slicer.util.NodeModify(display):
-        for segmentId in segmentIds(node):
+        for segmentId in segment_ids(node):
             display.SetSegmentVisibility(segmentId, recolored is None or segmentId in recolored)
             if recolored and segmentId in recolored:
                 display.SetSegmentOverrideColor(segmentId, *recolored[segmentId])
@@ -134,7 +106,7 @@ def _showAllRaters(choices: Choices, visit: Visit, *, compare: bool = False) -> 
     for rater, node in choices.case.visits[visit.label].raterNodes.items():
         if rater in visit.measurements:
             colors[rater] = rgb(choices.style(rater).color)
-            shown = [each for each in segmentIds(node) if compartmentOf(node, each) in LABELS[choices.compartment]]
+            shown = [each for each in segment_ids(node) if compartmentOf(node, each) in LABELS[choices.compartment]]
             _reveal(node, 0, compare=compare, recolored=dict.fromkeys(shown, colors[rater]))
     return colors
 
@@ -146,7 +118,7 @@ def _outline(choices: Choices) -> Legend:
         return Legend()
     drawn = {part for part in outline.compartments if (outline.block.array == part.value).any()}
     segments = [
-        node.GetSegmentation().GetSegment(each) for each in segmentIds(node) if compartmentOf(node, each) in drawn
+        node.GetSegmentation().GetSegment(each) for each in segment_ids(node) if compartmentOf(node, each) in drawn
     ]
     return Legend({segment.GetName(): segment.GetColor() for segment in segments})
 
@@ -166,15 +138,10 @@ def _differences(choices: Choices) -> Legend:
 
 def _change(choices: Choices) -> Legend:
     earlier, visit, rater = choices.earlier, choices.visit, choices.rater or ""
-    outlines = [choices.case.visits[each.label].outlines.get(rater) for each in (earlier, visit) if each]
-    if (
-        not earlier
-        or not outlines[0]
-        or not outlines[1]
-        or any(rater not in each.measurements for each in (earlier, visit))
-    ):
+    before, after = (_measuredOutline(choices, each) for each in (earlier, visit))
+    if not (earlier and before and after):
         return Legend(remark=_("Growth needs this rater's outline at this visit and at an earlier one."))
-    change = change_between(earlier, visit, rater, outlines[0], outlines[1], choices.compartment)
+    change = change_between(earlier, visit, rater, before, after, choices.compartment)
     if change is None:
         return Legend(remark=_("The two visits are not aligned, or this rater did not outline this compartment."))
     remark = _("Since {earlier}: {gained:.1f} mL gained, {lost:.1f} mL lost.")
@@ -182,14 +149,18 @@ def _change(choices: Choices) -> Legend:
     return Legend(colors, remark.format(earlier=earlier.label, gained=change.growth_ml, lost=change.shrinkage_ml))
 
 
+def _measuredOutline(choices: Choices, visit: Visit | None) -> RaterOutline | None:
+    if visit is None or choices.rater not in visit.measurements:
+        return None
+    return choices.case.visits[visit.label].outlines.get(choices.rater or "")
+
+
 def _showMap(choices: Choices, labels: Volume, titles: Mapping[int, str], palette: Mapping[str, Color]) -> dict:
     """Draw a map as the segments of one node, in the report's colors, and return those."""
     node = choices.case.held(_MAP_ROLE, lambda: add_segmentation_node(f"{choices.patient.name} map"))
     colors = {_(title): tuple(part / 255 for part in palette[title]) for title in titles.values()}
     node.GetSegmentation().RemoveAllSegments()
-    for (code, _title), (name, color) in zip(titles.items(), colors.items(), strict=True):
-        segmentId = node.GetSegmentation().AddEmptySegment(f"map-{code}", name, color)
-        write_segment(node, segmentId, labels.with_array(labels.array == code), labels.grid)
+    write_labels(node, labels, {code: Look(*look) for code, look in zip(titles, colors.items(), strict=True)})
     node.GetDisplayNode().SetVisibility2DOutline(False)
     _reveal(node, _MAP_FILL)
     return colors
@@ -197,50 +168,23 @@ def _showMap(choices: Choices, labels: Volume, titles: Mapping[int, str], palett
 
 def _brain(choices: Choices) -> Legend:
     visit = choices.case.visits[choices.visit.label]
-    if not (brain := visit.readBrain()):
+    try:
+        brain = visit.readBrain()
+    except InputError as error:
+        showBrain(visit)
+        return Legend(remark=str(error))
+    if not brain:
         return Legend(remark=_("This visit has no brain mask. Segment it, or press Edit to draw one."))
     showBrain(visit)
     remark = _("The brain mask is {size:.0f} mL. To correct it, press Edit and then Segment again.")
     return Legend(remark=remark.format(size=volume_ml(brain)))
 
 
-def _ghostSource(choices: Choices) -> Node | None:
-    """The scan that this one should lie on: its own visit's T1c, or for a T1c the first visit's."""
-    t1cNodes = choices.case.t1cNodes
-    if choices.visit.label not in t1cNodes:
-        return None
-    if choices.sequence(choices.visit) != "t1c":
-        return t1cNodes[choices.visit.label]
-    first = next(iter(t1cNodes))
-    # A first scan that has an alignment itself has become the first only because the user deleted another.
-    return t1cNodes[first] if alignmentNode(choices) and not choices.case.visits[first].reference("Alignment") else None
-
-
 def _alignment(choices: Choices) -> Legend:
-    source = _ghostSource(choices)
+    source = alignment_overlay.show(choices)
     if not source:
         return Legend(remark=_("Later visits are aligned with the first T1c; choose one of them, or another sequence."))
-    alignment = None if source is choices.case.t1cNodes[choices.visit.label] else alignmentNode(choices)
-    ghost = choices.case.held(_GHOST_ROLE, lambda: _addGhost(choices))
-    ghost.CopyOrientation(source)
-    ghost.SetAndObserveImageData(source.GetImageData())
-    ghost.SetAndObserveTransformNodeID(None)
-    if parent := source.GetParentTransformNode():
-        transform = vtk.vtkGeneralTransform()
-        parent.GetTransformToWorld(transform)
-        ghost.ApplyTransform(transform)
-    ghost.SetAndObserveTransformNodeID(alignment.GetID() if alignment else None)
-    for logic in views.slice_logics():
-        views.show_overlay(logic, ghost, _GHOST_OPACITY)
     remark = _("The brain's edge and the ventricles of the two scans should coincide.")
-    if alignment:
+    if alignment_overlay.movableAlignment(choices):
         remark += " " + _("If not, press Edit and drag the green scan into place.")
     return Legend({source.GetName(): (0, 0.8, 0)}, remark)
-
-
-def _addGhost(choices: Choices) -> Node:
-    """A second node for a scan's voxels, so that it can be tinted and moved while the scan itself stays as it is."""
-    node = add_node("vtkMRMLScalarVolumeNode", f"{choices.patient.name} alignment check")
-    node.CreateDefaultDisplayNodes()
-    node.GetDisplayNode().SetAndObserveColorNodeID("vtkMRMLColorTableNodeGreen")
-    return node

@@ -7,6 +7,7 @@ import slicer
 import vtk
 
 from GBMCommonLib.scene.geometry import Node
+from GBMCommonLib.scene.steps import Steps
 from GBMCommonLib.scene.volumes import add_node
 from GBMLongitudinalLib.module import layouts
 from GBMLongitudinalLib.module.case import Case
@@ -26,6 +27,13 @@ def show(choices: Choices) -> None:
         if view := slicer.mrmlScene.GetSingletonNode(viewName, "vtkMRMLPlotViewNode"):
             view.SetPlotChartNodeID(chart.GetID())
     _writeVolumes(case)
+
+
+def reserving(choices: Choices) -> Steps:
+    """Make the charts' nodes without putting them in a view."""
+    for name, graph in zip(CHARTS, Graphs(choices).chosen(), strict=True):
+        _writeChart(choices.case, name, graph)
+        yield
 
 
 def chartNodes(case: Case) -> dict[str, Node]:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, silent
-from GBMLongitudinalLib.compartments.methods import SEQUENCES
 from GBMLongitudinalLib.followup.study import check_timepoints
 from GBMLongitudinalLib.followup.timepoints import parse_timepoint
 

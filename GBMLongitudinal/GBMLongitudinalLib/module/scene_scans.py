@@ -11,11 +11,12 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.dicom.headers import Acquisition
 from GBMCommonLib.imaging.dicom.identity import Identity, short_hash
 from GBMCommonLib.imaging.dicom.weighting import named_contrast, weighting_of
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.scene.geometry import Node
-from GBMCommonLib.scene.volumes import grid_of_node, source_files, volume_from_node
+from GBMCommonLib.scene.volumes import check_in_scene, grid_of_node, source_files, volume_from_node
 from GBMEnsembleLib.module.display import isMap
-from GBMLongitudinalLib.compartments.methods import SEQUENCES, check_request
+from GBMLongitudinalLib.compartments.methods import check_request
 from GBMLongitudinalLib.followup.folder import is_timepoint
 from GBMLongitudinalLib.followup.study import check_timepoints
 from GBMLongitudinalLib.followup.timepoints import parse_timepoint
@@ -80,8 +81,7 @@ def _checkNodes(nodes: Mapping[str, Node], method: str) -> None:
     check_request(method, nodes)
     for node in nodes.values():
         grid_of_node(node)
-        if not slicer.mrmlScene.IsNodePresent(node):
-            raise InputError(_("{name} is not in the scene; add it first.").format(name=node.GetName()))
+        check_in_scene(node)
 
 
 def _patientOf(node: Node) -> str:

@@ -1,25 +1,37 @@
 """What the panel's controls set in motion, and keeping up with the user's edits in the background."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import slicer
 from slicer.i18n import tr as _
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.compartments import Compartment
-from GBMCommonLib.scene.segments import open_in_segment_editor
+from GBMCommonLib.scene.packages import WithPackages
+from GBMCommonLib.scene.segments import open_in_segment_editor, segment_ids
 from GBMCommonLib.scene.tasks import Tasks
 from GBMLongitudinalLib.followup.loading import Settings
-from GBMLongitudinalLib.module import corrections, jobs, layouts, overlays, scene_scans, viewer
+from GBMLongitudinalLib.module import (
+    alignment_overlay,
+    corrections,
+    jobs,
+    layouts,
+    opening,
+    overlays,
+    scene_scans,
+    segmenting,
+    viewer,
+)
 from GBMLongitudinalLib.module.case import Case
 from GBMLongitudinalLib.module.choices import Choices
 from GBMLongitudinalLib.module.logic import GBMLongitudinalLogic
-from GBMLongitudinalLib.module.outline_nodes import BRAIN_ID, compartmentOf, segmentIds
+from GBMLongitudinalLib.module.outline_nodes import BRAIN_ID, compartmentOf
 from GBMLongitudinalLib.module.proposal import Proposal, propose_export
 from GBMLongitudinalLib.module.view_link import ViewLink
 
-WithPackages = Callable[[Iterable[str], Callable[[], None]], None]
 NO_METHOD = "none"
 
 
@@ -40,6 +52,16 @@ class Session:
         case = self.logic.case()
         assert case
         return case
+
+    @property
+    def isFree(self) -> bool:
+        """Whether a task may be started. Measuring an edit gives way, and is taken up again afterward."""
+        return not self._tasks.busy or self.isMeasuring
+
+    @property
+    def labels(self) -> str | None:
+        """The convention by which the next folder's plain label files will be read."""
+        return self.logic.settings().value("Labels")
 
     @property
     def method(self) -> str | None:
@@ -73,11 +95,15 @@ class Session:
         self._tasks.start(jobs.revise, pending.patient, pending.revision, on_done=onDone)
         self._tasks.error, self.isMeasuring = error, True
 
+    def warmUp(self) -> None:
+        self._tasks.prepare(opening.warm_up)
+
     def openFolder(self, folder: Path) -> None:
         self._unopened = folder = folder.absolute()
-        stored = self.logic.settings()
-        settings = Settings(stored.value("Labels"), stored.value("LabelsByRater", {}), self.method)
-        self._run(jobs.modules_for_folder(folder, settings), jobs.read_folder, folder, settings, onDone=self._open)
+        settings = Settings(self.labels, self.logic.settings().value("LabelsByRater", {}), self.method)
+        self._run(
+            opening.modules_for_folder(folder, settings), opening.read_folder, folder, settings, onDone=self._open
+        )
 
     def setLabels(self, convention: str | None) -> None:
         """A folder that could not be opened is tried again, since a missing convention is the usual cause."""
@@ -93,10 +119,10 @@ class Session:
         self.logic.settings().store("LabelsByRater", dict(Settings(labels_by_rater=conventions).labels_by_rater))
 
     def openTable(self, path: Path) -> None:
-        self._run(jobs.modules_for_tables(path), jobs.read_table, path.absolute(), onDone=self._open)
+        self._run(opening.modules_for_tables(path), opening.read_table, path.absolute(), onDone=self._open)
 
     def openDemo(self) -> None:
-        self._run([], jobs.demo, onDone=self._open)
+        self._run([], opening.demo, onDone=self._open)
 
     def proposeExport(self, folder: Path) -> None:
         self._run([], propose_export, folder.absolute(), onDone=self._propose)
@@ -111,19 +137,40 @@ class Session:
             name, given = scene_scans.chosenVisits(sources, name)
             sources = scene_scans.readVisits(given, self.method)
 
-        def onDone(contents: jobs.Contents) -> None:
+        def onDone(contents: opening.Contents) -> None:
             if any(not node.GetScene() for scans in (given or {}).values() for node in scans.values()):
                 raise InputError(_("A scan was deleted while it was being measured; open the scans again."))
             self._open(contents, given)
 
-        self._run(jobs.modules_for_method(self.method), jobs.read_scans, name, sources, self.method, onDone=onDone)
+        self._run(
+            segmenting.modules_for_method(self.method), opening.read_scans, name, sources, self.method, onDone=onDone
+        )
+
+    def patientTitles(self) -> dict[str, str]:
+        """The patients in the scene, by the keys that `selectPatient` takes."""
+        titles, openCase = dict[str, str](), self.logic.case()
+        for case in Case.all():
+            # Only a case with changes stays in the scene beside the open one.
+            title = "{name}" if openCase and case.node is openCase.node else _("{name} (kept)")
+            titles |= {_patientKey(case, index): title.format(name=name) for index, name in enumerate(case.names)}
+        return titles
+
+    def currentPatient(self) -> str | None:
+        return _patientKey(case, case.value("Current", 0)) if (case := self.logic.case()) else None
+
+    def selectPatient(self, key: str) -> None:
+        nodeId, index = key.split()
+        self.logic.select(Case(slicer.mrmlScene.GetNodeByID(nodeId)), int(index))
+
+    def setBasis(self, basis: str) -> None:
+        self.logic.setCriteria(replace(self.case.criteria, basis=basis))
 
     def selectVisit(self, label: str, rater: str | None = None) -> None:
         """Compared with itself a visit would show nothing, so the two views then trade places."""
         case = self.case
         shown, compared = Choices(case).visit.label, case.value("Compare")
         self._link.part()
-        overlays.setHandles(case, None)
+        alignment_overlay.setHandles(case, None)
         self.logic.showVisit(label, rater, compareWith=shown if compared == label != shown else compared)
 
     def stepVisit(self, step: int) -> None:
@@ -140,7 +187,7 @@ class Session:
     def choose(self, choice: str, value: Any) -> None:
         """Change one of the `Choices` that leave the views where they are."""
         self.case.store(choice, value)
-        overlays.setHandles(self.case, None)
+        alignment_overlay.setHandles(self.case, None)
         if choice == "Sequence":
             viewer.showScans(self.case)
         viewer.redraw(self.case)
@@ -148,7 +195,7 @@ class Session:
     def canEdit(self, choices: Choices) -> bool:
         visit = choices.case.visits.get(choices.visit.label)
         if visit and choices.overlay == "alignment":
-            return bool(overlays.alignmentNode(choices)) and choices.sequence(choices.visit) == "t1c"
+            return bool(alignment_overlay.movableAlignment(choices))
         return bool(
             visit and ("t1c" in visit.scanNodes if choices.overlay == "brain" else choices.rater in visit.raterNodes)
         )
@@ -158,14 +205,14 @@ class Session:
         choices = Choices(self.case)
         visit = self.case.visits[choices.visit.label]
         if choices.overlay == "alignment":
-            overlays.setHandles(self.case, overlays.alignmentNode(choices))
+            alignment_overlay.setHandles(self.case, alignment_overlay.movableAlignment(choices))
         elif choices.overlay == "brain":
             open_in_segment_editor(overlays.showBrain(visit), BRAIN_ID, visit.scanNodes["t1c"])
         else:
             self.choose("Overlay", "outline")
             node = visit.raterNodes[choices.rater or ""]
             wanted = Compartment.ENHANCING if choices.compartment == "cet" else Compartment.EDEMA
-            ordered = sorted(segmentIds(node), key=lambda each: compartmentOf(node, each) != wanted)
+            ordered = sorted(segment_ids(node), key=lambda each: compartmentOf(node, each) != wanted)
             open_in_segment_editor(node, next(iter(ordered), ""), viewer.backgroundNode(choices))
 
     def segmentAgain(self) -> None:
@@ -173,7 +220,7 @@ class Session:
         visit = case.visits[Choices(case).visit.label]
         replaced = corrections.automaticFingerprint(visit)
 
-        def onDone(automatic: jobs.Automatic) -> None:
+        def onDone(automatic: segmenting.Automatic) -> None:
             if case is self.logic.case():
                 corrections.takeAutomatic(case, visit, automatic, replaced)
                 case.measure()
@@ -181,7 +228,10 @@ class Session:
                 viewer.redraw(case)
 
         self._run(
-            jobs.modules_for_method(method), jobs.segment, *corrections.segmentArguments(visit, method), onDone=onDone
+            segmenting.modules_for_method(method),
+            segmenting.segment,
+            corrections.segmentRequest(visit, method),
+            onDone=onDone,
         )
 
     def alignAgain(self) -> None:
@@ -199,7 +249,7 @@ class Session:
             corrections.readEvents(self.case, path)
             viewer.redraw(self.case)
 
-        self._withPackages(jobs.modules_for_tables(path), read)
+        self._withPackages(opening.modules_for_tables(path), read)
 
     def removeEvent(self, index: int) -> None:
         corrections.removeEvent(self.case, self.case.patient.events[index])
@@ -207,7 +257,7 @@ class Session:
 
     def writeReport(self, folder: Path, onDone: Callable[[Path], None]) -> None:
         self.logic.update()
-        self._run(["jinja2"], jobs.write_report, *self.case.reportArguments(folder), onDone=onDone)
+        self._run(["jinja2"], jobs.write_report, self.case.reportRequest(), folder.absolute(), onDone=onDone)
 
     def _run(self, modules: list[str], job: Callable[..., Any], *arguments: Any, onDone: Callable[[Any], None]) -> None:
         def start() -> None:
@@ -219,9 +269,8 @@ class Session:
     def _propose(self, proposal: Proposal) -> None:
         self.proposal, self._unopened = proposal, None
 
-    def _open(self, contents: jobs.Contents, given: scene_scans.Visits | None = None) -> None:
-        self._link.part()
-        self.logic.openContents(contents, given)
+    def _open(self, contents: opening.Contents, given: scene_scans.Visits | None = None) -> None:
+        self._tasks.spread(_("Showing the patient"), self.logic.openingSteps(contents, given))
         self.proposal = self._attempted = self._unopened = None
 
     def _onMeasured(self, case: Case) -> None:
@@ -236,3 +285,7 @@ class Session:
             self._link.join(main, other, choices.toCompared())
         else:
             self._link.part()
+
+
+def _patientKey(case: Case, index: int) -> str:
+    return f"{case.node.GetID()} {index}"

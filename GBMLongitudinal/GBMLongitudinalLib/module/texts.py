@@ -12,19 +12,23 @@ from GBMLongitudinalLib.followup.study import Measurement, Study
 from GBMLongitudinalLib.followup.trends import growth_rates
 from GBMLongitudinalLib.module import overlays, viewer
 from GBMLongitudinalLib.module.choices import Choices
+from GBMLongitudinalLib.module.session import Session
 
 _LISTED_LESIONS = 4
 
 
-def nextStep(choices: Choices | None, *, hasProposal: bool, isMeasuring: bool, isBusy: bool) -> str:
-    if isMeasuring:
+def nextStep(session: Session, choices: Choices | None) -> str:
+    if session.isMeasuring:
         return _("Measuring your change; the numbers below are from before it.")
-    if isBusy:
+    if not session.isFree:
         return _("Working in the background. You can go on using Slicer.")
-    if hasProposal:
+    if session.proposal:
         return _("Check each study's date and scans, settle those marked '?', then press Open.")
     if choices is None:
         return _("Open a patient's folder, a table of volumes or a PACS export, or press Demo.")
+    if (readAs := choices.case.value("Labels")) and session.labels not in (None, readAs):
+        message = _("The numbers below come from labels read as {used}. To read them as {chosen}, press Folder… again.")
+        return message.format(used=readAs, chosen=session.labels)
     if viewer.showsAnotherScan(choices):
         return _("The scan in view is not that of {visit}. Click the visit in the table to bring it back.").format(
             visit=choices.visit.label
@@ -50,9 +54,8 @@ def visitHtml(choices: Choices) -> str:
     visit, rater = choices.visit, choices.rater
     response = choices.case.assessment.response(visit.label, rater)
     if response is None or rater is None:
-        return escape(
-            _("{rater} has no measurement at {visit}.").format(rater=rater or _("Everyone"), visit=visit.label)
-        )
+        text = _("{rater} has no measurement at {visit}.") if rater else _("Nothing is measured at {visit}.")
+        return escape(text.format(rater=rater, visit=visit.label))
     category = _(CATEGORIES[response.category]) + (f", {_('preliminary')}" if response.status == "preliminary" else "")
     title = f"<b>{escape(category)}</b> &nbsp;{escape(rater)}, {escape(visit.label)}"
     numbers = " ".join([*_sizes(visit.measurements[rater]), *_course(choices, rater)])

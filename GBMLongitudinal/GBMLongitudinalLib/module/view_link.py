@@ -9,15 +9,14 @@ import numpy as np
 import slicer
 import vtk
 
-from GBMCommonLib.scene.geometry import Node
-from GBMLongitudinalLib.module.visit_nodes import swapMatrix
+from GBMCommonLib.scene.geometry import Node, swap_ras_lps_matrix
 
 
 def alignViews(source: Node | None, target: Node | None, matrixLps: np.ndarray | None) -> None:
     """Let the target show what the source does. The matrix is from the source's space to the target's."""
     if not source or not target:
         return
-    matrix = np.eye(4) if matrixLps is None else swapMatrix(matrixLps)
+    matrix = np.eye(4) if matrixLps is None else swap_ras_lps_matrix(matrixLps)
     plane = matrix @ slicer.util.arrayFromVTKMatrix(source.GetSliceToRAS())
     pixelMm = source.GetFieldOfView()[1] / source.GetDimensions()[1]
     with slicer.util.NodeModify(target):

@@ -8,6 +8,7 @@ from GBMCommonLib.imaging.picture import key_voxel
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.scene import views
 from GBMCommonLib.scene.geometry import Node, swap_ras_lps
+from GBMCommonLib.scene.steps import Steps
 from GBMCommonLib.scene.volumes import add_node, grid_of_node, write_volume_node
 from GBMLongitudinalLib.followup.outlines import RaterOutline
 from GBMLongitudinalLib.followup.study import Visit
@@ -20,13 +21,22 @@ _ZOOMED_IN = 0.75
 """A view that shows less than this share of the scan is centered on the lesion, which could else lie outside it."""
 
 
+def reserving(case: Case) -> Steps:
+    """Make the nodes that showing a new case takes, so that showing it is quick."""
+    choices = Choices(case)
+    yield from diameter_lines.reserving(case)
+    yield from plots.reserving(choices)
+    if not choices.scanNode(choices.visit):
+        _blankScan(choices, choices.visit, "Blank.main")
+        yield
+
+
 def showCase(case: Case) -> None:
     """Take over the views, and hide the other cases."""
     for other in Case.all():
         if other.node is not case.node:
             hide(other)
     showLayout(case)
-    diameter_lines.reserve(case)
     showVisit(case, keepZoom=False)
 
 

@@ -8,24 +8,21 @@ import slicer
 from slicer.i18n import tr as _
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
-from GBMCommonLib.scene.geometry import Node, swap_ras_lps
-from GBMCommonLib.scene.segments import add_segmentation_node, read_segment
-from GBMCommonLib.scene.volumes import add_node, add_volume_node
-from GBMLongitudinalLib.compartments.methods import SEQUENCES
+from GBMCommonLib.scene.geometry import Node, swap_ras_lps_matrix
+from GBMCommonLib.scene.segments import add_segmentation_node, segment_ids, set_source_scan
+from GBMCommonLib.scene.steps import Steps
+from GBMCommonLib.scene.volumes import add_node, add_volume_node, grid_of_node
 from GBMLongitudinalLib.followup.outlines import RaterOutline
 from GBMLongitudinalLib.followup.programs import AUTOMATIC_RATER
 from GBMLongitudinalLib.module import outline_nodes
 from GBMLongitudinalLib.module.holdings import Holder, isHeld
-from GBMLongitudinalLib.module.jobs import Automatic, VisitContents
-from GBMLongitudinalLib.module.outline_nodes import BRAIN_ID, Fingerprint, fingerprintOf, sameFingerprint
+from GBMLongitudinalLib.module.opening import VisitContents
+from GBMLongitudinalLib.module.outline_nodes import Fingerprint, fingerprintOf, sameFingerprint
+from GBMLongitudinalLib.module.segmenting import Automatic
 
-_RAS_LPS = np.diag([*swap_ras_lps((1, 1, 1)), 1])
-
-
-def swapMatrix(matrix: np.ndarray) -> np.ndarray:
-    """A 4 x 4 matrix in RAS as one in LPS, or the reverse."""
-    return _RAS_LPS @ matrix @ _RAS_LPS
+_SAME_PLACE_MM = 0.05
 
 
 class Reading(NamedTuple):
@@ -40,8 +37,9 @@ class Reading(NamedTuple):
 class VisitNodes(Holder):
     """Every visit stays in its scanner's space, so an outline fits its scan wherever it was drawn or is saved.
 
-    Values: Label, Title, AutomaticNotes, BrainVoxels, and Raters, which gives each one's role, whether it is automatic,
-    and the fingerprints of its outline as it came (`original`) and as it was last measured (`measured`).
+    Values: Label, Title, AutomaticNotes, BrainVoxels, ScanCorners (where the T1c lay when it was opened, if the scene
+    says), and Raters, which gives each one's role, whether it is automatic, and the fingerprints of its outline as it
+    came (`original`) and as it was last measured (`measured`).
     References: Scan.SEQUENCE, Rater.NUMBER, Brain, and Alignment, which takes the first scan's space to this one's.
     """
 
@@ -50,6 +48,7 @@ class VisitNodes(Holder):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         self._readings: dict[str, Reading] = {}
+        self._writtenBrainStamp: tuple[Any, ...] = ()
 
     @property
     def label(self) -> str:
@@ -65,6 +64,8 @@ class VisitNodes(Holder):
 
     @property
     def readings(self) -> dict[str, Reading]:
+        if problem := self.scanProblem:
+            return dict.fromkeys(self._raters, Reading((), None, None, problem))
         self._readings = {rater: self._read(rater, entry) for rater, entry in self._raters.items()}
         return self._readings
 
@@ -73,10 +74,44 @@ class VisitNodes(Holder):
         return {rater: reading.outline for rater, reading in self.readings.items() if reading.outline}
 
     @property
+    def scanProblem(self) -> str:
+        """A T1c that has moved has left its outlines behind, or else taken them away from its alignment."""
+        node, opened = self.reference("Scan.t1c"), self.value("ScanCorners")
+        if not (opened and node and node.GetImageData()):
+            return ""
+        # In any order, since Slicer may reverse the slices when it reopens a scene.
+        distancesMm = np.linalg.norm(grid_of_node(node).corners_lps_mm[:, None] - opened, axis=2)
+        if distancesMm.min(axis=0).max() < _SAME_PLACE_MM:
+            return ""
+        message = _(
+            "The T1c of {visit} has been moved or resized, so its outlines and alignment no longer fit; "
+            "undo that, or open the patient again."
+        )
+        return message.format(visit=self.label)
+
+    @property
+    def hasWork(self) -> bool:
+        """Whether the user has drawn or erased anything in a node of ours."""
+        ours = filter(isHeld, self.raterNodes.values())
+        return bool(self.editedRaters()) or self._isBrainEdited or any(map(outline_nodes.hasUncountedSegment, ours))
+
+    @property
+    def _isBrainEdited(self) -> bool:
+        node = self.reference("Brain")
+        if not node or outline_nodes.stampOf(node) == self._writtenBrainStamp:
+            return False
+        voxels = [np.count_nonzero(mask.array) for mask in outline_nodes.drawnMasks(node)]
+        return voxels not in ([], [self.value("BrainVoxels")])
+
+    @property
     def _raters(self) -> dict[str, dict[str, Any]]:
         return self.value("Raters", {})
 
-    def fill(self, contents: VisitContents, given: Mapping[str, Node]) -> None:
+    def checkScan(self) -> None:
+        if problem := self.scanProblem:
+            raise InputError(problem)
+
+    def filling(self, contents: VisitContents, given: Mapping[str, Node]) -> Steps:
         """Make the nodes of a measured visit. `given` are the scans that are in the scene already."""
         moved = contents.automatic.moved if contents.automatic else {}
         for sequence, scan in contents.scans.items():
@@ -84,11 +119,16 @@ class VisitNodes(Holder):
                 self.refer(f"Scan.{sequence}", given[sequence])
             elif sequence not in moved:
                 self._addScan(sequence, scan)
+                yield
         for rater, outline in contents.outlines.items():
             self._addOutline(rater, outline)
+            yield
         if contents.automatic:
             self._keepPreparation(contents.automatic)
-        self.noteMeasured(self.unmeasured())
+            yield
+        self.noteMeasured({rater: entry["original"] for rater, entry in self._raters.items()})
+        if "t1c" in contents.scans:
+            self.store("ScanCorners", contents.scans["t1c"].grid.corners_lps_mm.tolist())
 
     def takeAutomatic(self, automatic: Automatic) -> None:
         assert automatic.outline
@@ -130,23 +170,18 @@ class VisitNodes(Holder):
     def brainNode(self) -> Node:
         """The brain mask, or an empty one to draw in."""
         node = self.held("Brain", lambda: add_segmentation_node(self._name(_("brain mask"))))
-        outline_nodes.writeBrain(node, None, None)
-        outline_nodes.drawnOn(node, self.scanNodes.get("t1c"))
+        outline_nodes.addBrainSegment(node)
+        set_source_scan(node, self.scanNodes.get("t1c"))
         return node
 
     def readBrain(self) -> Volume | None:
-        return read_segment(node, BRAIN_ID) if (node := self.reference("Brain")) else None
-
-    @property
-    def isBrainEdited(self) -> bool:
-        brain = self.readBrain()
-        return brain is not None and np.count_nonzero(brain.array) != self.value("BrainVoxels")
+        return outline_nodes.readBrain(node) if (node := self.reference("Brain")) else None
 
     def showAlignment(self, toReference: Any, firstLabel: str) -> None:
         """Put a visit's `to_reference` in its transform node, where the user can change it."""
         name = self._name(_("from {first}").format(first=firstLabel))
         node = self.held("Alignment", lambda: add_node("vtkMRMLLinearTransformNode", name))
-        matrix = np.eye(4) if toReference is None else swapMatrix(np.linalg.inv(toReference))
+        matrix = np.eye(4) if toReference is None else swap_ras_lps_matrix(np.linalg.inv(toReference))
         slicer.util.updateTransformMatrixFromArray(node, matrix)
 
     def movedAlignment(self, toReference: Any) -> np.ndarray | None:
@@ -154,18 +189,20 @@ class VisitNodes(Holder):
         node = self.reference("Alignment")
         if not node:
             return None
-        matrix = swapMatrix(slicer.util.arrayFromTransformMatrix(node)) if node.IsLinear() else np.zeros((4, 4))
+        matrix = (
+            swap_ras_lps_matrix(slicer.util.arrayFromTransformMatrix(node)) if node.IsLinear() else np.zeros((4, 4))
+        )
         if not np.allclose(matrix[:3, :3] @ matrix[:3, :3].T, np.eye(3), atol=1e-3) or np.linalg.det(matrix) < 0:
             message = _("{name} stretches or mirrors the head; only move and turn it, or press Align again.")
             raise InputError(message.format(name=node.GetName()))
         known = np.eye(4) if toReference is None else np.linalg.inv(toReference)
         return None if np.allclose(matrix, known, rtol=0, atol=1e-4) else np.linalg.inv(matrix)
 
-    def remove(self) -> None:
+    def removing(self) -> Steps:
         for node in self.raterNodes.values():
             if not isHeld(node):
                 _showEverywhere(node)
-        super().remove()
+        yield from super().removing()
 
     def _name(self, what: str) -> str:
         return f"{self.value('Title')} {what}"
@@ -194,10 +231,13 @@ class VisitNodes(Holder):
         for sequence, scan in automatic.moved.items():
             self.release(f"Scan.{sequence}")
             self._addScan(sequence, scan)
-        if automatic.brain and automatic.outline and not self.readBrain():
-            outline_nodes.writeBrain(self.brainNode(), automatic.brain, automatic.outline.grid)
-            self.brainNode().SetDisplayVisibility(False)
+        node = self.reference("Brain")
+        if automatic.brain and automatic.outline and not (node and outline_nodes.drawnMasks(node)):
+            node = self.brainNode()
+            node.SetDisplayVisibility(False)
+            outline_nodes.writeBrain(node, automatic.brain, automatic.outline.grid)
             self.store("BrainVoxels", int(np.count_nonzero(automatic.brain.array)))
+            self._writtenBrainStamp = outline_nodes.stampOf(node)
 
     def _read(self, rater: str, entry: Mapping[str, Any]) -> Reading:
         node = self.reference(entry["role"])
@@ -218,6 +258,6 @@ def _showEverywhere(node: Node) -> None:
     if display := node.GetDisplayNode():
         display.RemoveAllViewNodeIDs()
         display.SetVisibility(True)
-        for segmentId in outline_nodes.segmentIds(node):
+        for segmentId in segment_ids(node):
             display.SetSegmentVisibility(segmentId, True)
             display.UnsetSegmentOverrideColor(segmentId)

@@ -11,11 +11,11 @@ from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.scene.geometry import Node, share_parent
-from GBMCommonLib.scene.segments import add_segmentation_node, read_segment, write_compartments
+from GBMCommonLib.scene.segments import add_segmentation_node, set_source_scan, write_compartments
 from GBMCommonLib.scene.volumes import add_node, volume_from_node, write_volume_node
-from GBMLongitudinalLib.module import jobs
-from GBMLongitudinalLib.module.outline_nodes import drawnOn, segmentIds, writeBrain
+from GBMLongitudinalLib.module.outline_nodes import readBrain, writeBrain
 from GBMLongitudinalLib.module.scene_scans import readScans
+from GBMLongitudinalLib.module.segmenting import SegmentRequest, segmentation
 
 
 class VisitResult(NamedTuple):
@@ -32,17 +32,17 @@ class VisitResult(NamedTuple):
 def segment(scanNodes: Mapping[str, Node], method: str, maskNode: Node | None, progress: Progress) -> VisitResult:
     scans = readScans(scanNodes, method)
     sources = {key: node.GetName() for key, node in {**scanNodes, "brain_mask": maskNode}.items() if node}
-    found = jobs.segmentation(scans, method, _readMask(maskNode) if maskNode else None, sources, progress=progress)
+    found = segmentation(SegmentRequest(scans, method, sources, _readMask(maskNode) if maskNode else None), progress)
     t1cNode, name = scanNodes["t1c"], scanNodes["t1c"].GetName()
     tumorNode, brainNode = (add_segmentation_node(f"{name} {what}") for what in (_("tumor"), _("brain mask")))
     confidenceNode = add_node("vtkMRMLScalarVolumeNode", f"{name} {_('confidence')}")
     for node in (tumorNode, brainNode, confidenceNode):
         share_parent(node, t1cNode)
-    write_compartments(tumorNode, found.labels, tuple(Compartment))
+    write_compartments(tumorNode, found.labels, Compartment)
     writeBrain(brainNode, found.brain_mask, found.labels.grid)
     brainNode.SetDisplayVisibility(False)
     for node in (tumorNode, brainNode):
-        drawnOn(node, t1cNode)
+        set_source_scan(node, t1cNode)
     write_volume_node(confidenceNode, found.confidence)
     confidenceNode.CreateDefaultDisplayNodes()
     return VisitResult(tumorNode, brainNode, confidenceNode, found.volumes_ml, found.ranges_ml, found.notes)
@@ -51,8 +51,6 @@ def segment(scanNodes: Mapping[str, Node], method: str, maskNode: Node | None, p
 def _readMask(node: Node) -> Volume:
     if not isinstance(node, slicer.vtkMRMLSegmentationNode):
         return volume_from_node(node)
-    masks = [mask for segmentId in segmentIds(node) if (mask := read_segment(node, segmentId))]
-    if len(masks) != 1:
-        message = _("{name} has {count} segments that are not empty; give a brain mask with exactly one.")
-        raise InputError(message.format(name=node.GetName(), count=len(masks)))
-    return masks[0]
+    if mask := readBrain(node):
+        return mask
+    raise InputError(_("{name} is empty; draw the brain in it, or give no brain mask.").format(name=node.GetName()))

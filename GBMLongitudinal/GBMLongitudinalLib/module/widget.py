@@ -15,9 +15,12 @@ class GBMLongitudinalWidget(PanelWidget):
     def setup(self) -> None:
         # Slicer imports this file when it starts, and these bring in scipy and SimpleITK.
         from GBMLongitudinalLib.module.course_section import CourseSection
-        from GBMLongitudinalLib.module.opening_sections import OptionsSection, PatientSection, ProposalSection
+        from GBMLongitudinalLib.module.events_section import EventsSection
+        from GBMLongitudinalLib.module.opening_sections import OptionsSection, PatientSection
+        from GBMLongitudinalLib.module.proposal_section import ProposalSection
+        from GBMLongitudinalLib.module.raters_section import RatersSection
         from GBMLongitudinalLib.module.session import Session
-        from GBMLongitudinalLib.module.visit_sections import EventsSection, RatersSection, VisitSection
+        from GBMLongitudinalLib.module.visit_section import VisitSection
 
         super().setup()
         self.logic = GBMLongitudinalLogic()
@@ -30,6 +33,10 @@ class GBMLongitudinalWidget(PanelWidget):
         self.events = EventsSection(self, self.session)
         self.options = OptionsSection(self, self.session)
         self.layout.addStretch(1)
+
+    def enter(self) -> None:
+        super().enter()
+        self.session.warmUp()
 
     def cleanup(self) -> None:
         super().cleanup()
@@ -55,9 +62,7 @@ class GBMLongitudinalWidget(PanelWidget):
                 self.patient.refresh(choices)
         if case and not self.tasks.busy and not self.tasks.error:
             case.check()
-        return nextStep(
-            choices, hasProposal=bool(session.proposal), isMeasuring=session.isMeasuring, isBusy=self.tasks.busy
-        )
+        return nextStep(session, choices)
 
     def _events(self) -> Iterator[tuple[Any, int]]:
         modified, moved = vtk.vtkCommand.ModifiedEvent, slicer.vtkMRMLTransformableNode.TransformModifiedEvent
@@ -69,5 +74,6 @@ class GBMLongitudinalWidget(PanelWidget):
             yield from ((logic.GetSliceCompositeNode(), modified) for logic in views.slice_logics())
             for visit in case.visits.values():
                 yield visit.reference("Alignment"), moved
+                yield from ((visit.reference("Scan.t1c"), event) for event in (moved, modified))
                 for node in visit.raterNodes.values():
                     yield from ((node, event) for event in (moved, segments.SegmentRemoved, *edits))

@@ -1,7 +1,6 @@
-"""What the panel's sections share."""
+"""What the panel's sections are made of."""
 
-from collections.abc import Callable, Sequence
-from html import escape
+from collections.abc import Callable
 from pathlib import Path
 
 import ctk
@@ -10,10 +9,10 @@ from slicer.i18n import tr as _
 
 from GBMCommonLib.scene.controls import Widget, label, row
 from GBMCommonLib.scene.widget import PanelWidget
+from GBMLongitudinalLib.module.choices import Choices
 from GBMLongitudinalLib.module.session import Session
 
-_ROW_PIXELS, _CAPTION_PIXELS = 23, 72
-_FITTING_COLUMNS = 3
+_CAPTION_PIXELS = 72
 
 
 class Section:
@@ -47,6 +46,18 @@ class Section:
             then(Path(chosen))
 
 
+class CaseSection(Section):
+    """A section about the open patient, which gives way to scans that await the user's word."""
+
+    def refresh(self, choices: Choices | None) -> None:
+        self.box.visible = choices is not None and self._session.proposal is None
+        if choices:
+            self._show(choices)
+
+    def _show(self, choices: Choices) -> None:
+        raise NotImplementedError
+
+
 def richLabel(toolTip: str) -> Widget:
     """A label for HTML, in which the caller escapes whatever users have named."""
     control = label(toolTip)
@@ -66,39 +77,3 @@ def narrow(box: Widget) -> Widget:
     box.minimumContentsLength = 4
     box.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
     return box
-
-
-def table(toolTip: str) -> Widget:
-    control = qt.QTableWidget()
-    control.toolTip = toolTip
-    control.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
-    control.setSelectionMode(qt.QAbstractItemView.SingleSelection)
-    control.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
-    control.horizontalHeader().highlightSections = False
-    control.verticalHeader().defaultSectionSize = _ROW_PIXELS
-    return control
-
-
-def cell(text: str, toolTip: str = "") -> Widget:
-    item = qt.QTableWidgetItem(text)
-    item.setTextAlignment(qt.Qt.AlignCenter)
-    item.setToolTip(asToolTip(toolTip or text))
-    return item
-
-
-def asToolTip(text: str) -> str:
-    """Qt guesses whether a tooltip is markup, so users' text goes in as markup that shows it as it is."""
-    return f"<p>{escape(text)}</p>"
-
-
-def shape(control: Widget, columns: Sequence[str], rowCount: int, *, mostRows: int = 8) -> None:
-    """Give a table its columns and as much height as its rows need, up to a limit beyond which it scrolls."""
-    control.rowCount, control.columnCount = rowCount, len(columns)
-    for index, title in enumerate(columns):
-        control.setHorizontalHeaderItem(index, cell(title))
-    rowPixels = control.verticalHeader().defaultSectionSize
-    control.horizontalHeader().setFixedHeight(rowPixels)
-    # Many columns keep a width that can be read, and scroll sideways.
-    isWide = len(columns) > _FITTING_COLUMNS
-    control.horizontalHeader().minimumSectionSize = 96 if isWide else 60
-    control.setFixedHeight((min(rowCount, mostRows) + 1 + isWide) * rowPixels + 2 * control.frameWidth)
