@@ -37,7 +37,7 @@ def staged_folder(folder: Path, *, inputs: Iterable[Path] = (), replaces: Iterab
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned_scratch(folder)
+        remove_scratch(folder, _ABANDONED_AFTER_S)
         with tempfile.TemporaryDirectory(dir=folder, prefix=_SCRATCH_PREFIX, ignore_cleanup_errors=True) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
             new.mkdir()
@@ -49,7 +49,7 @@ def staged_folder(folder: Path, *, inputs: Iterable[Path] = (), replaces: Iterab
             for name in written:
                 _flush(new / name)
             leaving = [(folder / name, old / name) for name in sorted(displaced, key=_is_summary, reverse=True)]
-            _move_all(leaving + [(new / name, folder / name) for name in written])
+            move_all(leaving + [(new / name, folder / name) for name in written])
     except OSError as error:
         if error.errno in _NO_ROOM:
             raise InputError(
@@ -122,7 +122,7 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
+def move_all(moves: list[tuple[Path, Path]]) -> None:
     """Make every move or none."""
     begun = []
     try:
@@ -137,9 +137,9 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
         raise
 
 
-def _remove_abandoned_scratch(folder: Path) -> None:
+def remove_scratch(folder: Path, older_than_s: float | None = None) -> None:
     """Clear what a killed run left. A recent scratch folder may belong to a run that is still going."""
     for scratch in folder.glob(f"{_SCRATCH_PREFIX}*"):
         with suppress(OSError):
-            if time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_S:
+            if older_than_s is None or time.time() - scratch.stat().st_mtime > older_than_s:
                 shutil.rmtree(scratch)

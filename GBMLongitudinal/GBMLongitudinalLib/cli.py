@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from GBMCommonLib import __version__
 from GBMCommonLib.command import run_command, terminal_progress
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.dicom import add_identity_option
 from GBMCommonLib.progress import portion
 from GBMLongitudinalLib import pacs_cli, split_cli
 from GBMLongitudinalLib.compartments import cli as compartments_cli
@@ -72,6 +73,7 @@ def _add_study_options(command: argparse.ArgumentParser) -> None:
         "--method", choices=[*METHODS, "none"], default="network", help="for visits with scans; default: %(default)s"
     )
     command.add_argument("--models", type=Path, default=MODELS, metavar="DIR", help="use retrained models")
+    add_identity_option(command)
 
 
 def _count(text: str) -> int:
@@ -108,11 +110,14 @@ def _demo(arguments: argparse.Namespace) -> None:
 def _report(arguments: argparse.Namespace) -> None:
     from GBMLongitudinalLib.report.sources import report_on_folder, report_on_table
 
-    source, out, criteria, settings = arguments.source, arguments.out, _criteria(arguments), _settings(arguments)
+    source, out, criteria = arguments.source, arguments.out, _criteria(arguments)
     if not source.exists():
         raise InputError(f"{source} does not exist; give a patient's folder or a table of volumes.")
     if source.is_dir():
-        findings = report_on_folder(source, out, settings, criteria, arguments.events, terminal_progress)
+        settings, identified = _settings(arguments), arguments.dicom_identified
+        findings = report_on_folder(
+            source, out, settings, criteria, arguments.events, terminal_progress, identified=identified
+        )
     else:
         findings = report_on_table(source, out, criteria, arguments.events, arguments.patient)
     _announce(findings, out)
@@ -144,6 +149,7 @@ def _cohort(arguments: argparse.Namespace) -> None:
         events_path=arguments.events,
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,
+        identified=arguments.dicom_identified,
         announce=_announce_patient,
     )
     failed = [outcome for outcome in outcomes if outcome.patient is None]

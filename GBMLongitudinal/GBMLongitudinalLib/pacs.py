@@ -2,28 +2,29 @@
 
 import datetime
 from collections.abc import Iterator, Mapping
-from itertools import count
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.dicom.proposal import SEQUENCE_TITLES
+from GBMCommonLib.imaging.dicom.series_origin import origin_of
 from GBMCommonLib.imaging.dicom.source_file import SOURCE_FILE, Source, read_source, write_source
 from GBMCommonLib.imaging.dicom.studies import Study
 from GBMCommonLib.imaging.files import IMAGE_SUFFIXES, write_volume
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
-from GBMCommonLib.outputs import staged_folder
+from GBMCommonLib.outputs import move_all, staged_folder
 
-_SCAN_FILES = [sequence + suffix for sequence in SEQUENCE_TITLES for suffix in IMAGE_SUFFIXES]
+_SCAN_FILES = [sequence + suffix for sequence in SEQUENCES for suffix in IMAGE_SUFFIXES]
+_MOST_VISITS_A_DAY = 99
 
 
-def import_study(study: Study, chosen: Mapping[str, str], out: Path, date: datetime.date | None = None) -> Path:
+def import_study(
+    study: Study, chosen: Mapping[str, str], out: Path, date: datetime.date, *, identified: bool = False
+) -> Path:
     """Write the chosen series as OUT/PATIENT/DATE/t1c.nii.gz and so on, and return the visit's folder.
 
     Importing a study again replaces its scans. Nothing else in a patient's folder is touched.
+    The record beside them names the patient only if `identified`.
     """
-    date = date or study.date
-    if date is None:
-        raise InputError(f"A study of {study.patient} has no date; give it one, as in --use date=2024-03-05.")
     stacks = {sequence: study.series[key].stack for sequence, key in chosen.items()}
     folder = _visit_folder(study, out / study.patient, date)
     series = {
@@ -35,11 +36,28 @@ def import_study(study: Study, chosen: Mapping[str, str], out: Path, date: datet
         }
         for sequence, key in chosen.items()
     }
+    origin = origin_of(stacks["t1c"], identified) if "t1c" in stacks else None
+    source = Source(study.identity.check_code, study.identity.id_check_code, study.uid, series, study.time, origin)
     with staged_folder(folder, replaces=_SCAN_FILES) as scratch:
         for sequence, stack in stacks.items():
             write_volume(Volume(stack.read(), stack.grid), scratch, sequence)
-        write_source(Source(study.identity.check_code, study.identity.id_check_code, study.uid, series), scratch)
+        write_source(source, scratch)
     return folder
+
+
+def put_day_in_order(patient_folder: Path, date: datetime.date) -> dict[Path, Path]:
+    """Number a day's imported visits by their times, and return the new place of each folder that moved."""
+    folders = [folder for folder in _folders_of_day(patient_folder, date) if (folder / SOURCE_FILE).is_file()]
+    times = {folder: read_source(folder / SOURCE_FILE).study_time for folder in folders}
+    if not all(times.values()):
+        return {}
+    in_order = sorted(folders, key=times.__getitem__)
+    moves = {folder: place for folder, place in zip(in_order, folders, strict=True) if folder != place}
+    # On the way each is a visit of that day too, so that even a kill loses none.
+    spares = (folder for folder in _folders_of_day(patient_folder, date) if not folder.exists())
+    stops = dict(zip(moves, spares, strict=False))
+    move_all([*stops.items(), *((stops[folder], place) for folder, place in moves.items())])
+    return moves
 
 
 def _visit_folder(study: Study, patient_folder: Path, date: datetime.date) -> Path:
@@ -62,4 +80,7 @@ def _visit_folder(study: Study, patient_folder: Path, date: datetime.date) -> Pa
 
 
 def _folders_of_day(patient_folder: Path, date: datetime.date) -> Iterator[Path]:
-    return (patient_folder / (f"{date}-{number}" if number > 1 else str(date)) for number in count(1))
+    return (
+        patient_folder / (f"{date}-{number}" if number > 1 else str(date))
+        for number in range(1, _MOST_VISITS_A_DAY + 1)
+    )

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING
 
 from GBMCommonLib.command import terminal_progress
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.dicom import add_identity_option
+from GBMCommonLib.imaging.sequences import SEQUENCES
+from GBMCommonLib.outputs import check_output_folder
 
 if TYPE_CHECKING:
     from GBMCommonLib.imaging.dicom.proposal import Proposal
@@ -44,13 +47,13 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
         help="override the proposal, as in 2:t1c=7, 2:flair=none or 2:date=2024-03-05; 2:t1c=none leaves study 2 out",
     )
     parser.add_argument("--show-names", action="store_true", help="show patients' names in the proposal")
+    add_identity_option(parser, "dicom-source.json, for later DICOM results")
     parser.set_defaults(run=_import)
 
 
 def _import(arguments: argparse.Namespace) -> None:
     from GBMCommonLib.imaging.dicom.proposal import propose
     from GBMCommonLib.imaging.dicom.studies import find_studies
-    from GBMCommonLib.outputs import check_output_folder
 
     if arguments.out:
         check_output_folder(arguments.out)
@@ -63,7 +66,7 @@ def _import(arguments: argparse.Namespace) -> None:
         _show(number, study, proposals[number], arguments.show_names)
         if arguments.out and not choices[number].is_left_out:
             try:
-                _import_study(number, study, choices[number], arguments.out)
+                _import_study(number, study, choices[number], arguments.out, arguments.dicom_identified)
             except InputError as error:
                 print(f"  Not imported: {error}")
                 failures.append((number, str(error)))
@@ -74,13 +77,13 @@ def _import(arguments: argparse.Namespace) -> None:
         raise InputError(f"Not imported: study {numbers} of {arguments.export}. {failures[0][1]}")
 
 
-def _import_study(number: int, study: "Study", choices: _Choices, out: Path) -> None:
-    from GBMCommonLib.imaging.dicom.proposal import SEQUENCE_TITLES, propose
-    from GBMLongitudinalLib.pacs import import_study
+def _import_study(number: int, study: "Study", choices: _Choices, out: Path, identified: bool) -> None:
+    from GBMCommonLib.imaging.dicom.proposal import propose
+    from GBMLongitudinalLib.pacs import import_study, put_day_in_order
 
     while (proposal := propose(study, choices.series)).questions and not choices.is_left_out:
         sequence, keys = next(iter(proposal.questions.items()))
-        choices.series[sequence] = _ask(number, study, sequence, SEQUENCE_TITLES[sequence], keys)
+        choices.series[sequence] = _ask(number, study, sequence, keys)
     if choices.is_left_out:
         return
     if "t1c" not in proposal.chosen:
@@ -88,13 +91,18 @@ def _import_study(number: int, study: "Study", choices: _Choices, out: Path) -> 
             f"Study {number} of {study.patient} has no T1 with contrast; "
             f"name it with --use {number}:t1c=SERIES, or leave the study out with --use {number}:t1c=none."
         )
-    if not (choices.date or study.date):
+    if not (date := choices.date or study.date):
         raise InputError(f"Study {number} of {study.patient} has no date; give it with --use {number}:date=YYYY-MM-DD.")
-    print(f"  Written to {import_study(study, proposal.chosen, out, choices.date)}")
+    folder = import_study(study, proposal.chosen, out, date, identified=identified)
+    moves = put_day_in_order(folder.parent, date)
+    print(f"  Written to {moves.pop(folder, folder)}")
+    for old, new in moves.items():
+        print(f"  The visit that was {old.name} is now {new.name}, so that the day's visits are in order of time.")
 
 
-def _ask(number: int, study: "Study", sequence: str, title: str, keys: list[str]) -> str | None:
+def _ask(number: int, study: "Study", sequence: str, keys: list[str]) -> str | None:
     """The user's series for a sequence. With nobody at the keyboard, the failure says how to answer."""
+    title = SEQUENCES[sequence]
     while sys.stdin.isatty():
         try:
             answer = input(f"  Which series is the {title}: {', '.join(keys)} or none? ").strip().lower()
@@ -129,14 +137,12 @@ def _parse_choices(options: list[str], study_count: int) -> dict[int, _Choices]:
 
 
 def _show(number: int, study: "Study", proposal: "Proposal", show_names: bool) -> None:
-    from GBMCommonLib.imaging.dicom.proposal import SEQUENCE_TITLES
-
     name = f" ({study.identity.name})" if show_names else ""
     print(f"Study {number}: patient {study.patient}{name}, {study.date or 'no date'}")
     rows = [("Use as", "Series", "Description", "Slices", "Why")]
     for key, series in study.series.items():
-        uses = [SEQUENCE_TITLES[sequence] for sequence, chosen in proposal.chosen.items() if chosen == key]
-        uses += [f"{SEQUENCE_TITLES[sequence]}?" for sequence, keys in proposal.questions.items() if key in keys]
+        uses = [SEQUENCES[sequence] for sequence, chosen in proposal.chosen.items() if chosen == key]
+        uses += [f"{SEQUENCES[sequence]}?" for sequence, keys in proposal.questions.items() if key in keys]
         rows.append((" ".join(uses) or "-", key, series.description, str(len(series.frames)), proposal.reasons[key]))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -16,7 +16,8 @@ from followup.builders import a_folder, read_csv
 from GBMCommonLib.errors import InputError
 from GBMLongitudinalLib.cli import main
 from GBMLongitudinalLib.cohort import fingerprints, job, workers
-from GBMLongitudinalLib.cohort.run import patient_folders, run_cohort
+from GBMLongitudinalLib.cohort.patients import patient_folders
+from GBMLongitudinalLib.cohort.run import run_cohort
 from GBMLongitudinalLib.followup.criteria import RANO_2, Criteria
 from GBMLongitudinalLib.followup.folder import find_patient
 from GBMLongitudinalLib.followup.loading import Settings

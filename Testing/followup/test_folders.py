@@ -30,6 +30,10 @@ def with_files(folder, *names):
         ("T1_Gd.nii", "T1_pre.nii", "T2w.nii", "T2_FLAIR.nii"),
         ("Ax T1+C.nii", "Ax T1.nii", "Ax T2.nii", "Ax T2 FLAIR.nii", "Ax T1 FLAIR.nii"),
         ("sub-01_ce-gad_T1w.nii.gz", "sub-01_T1w.nii.gz", "sub-01_T2w.nii.gz", "sub-01_FLAIR.nii.gz"),
+        ("t1_post_contrast.nii", "pre_gd_t1.nii", "post_t2.nii", "FLAIR_ax.nii"),
+        ("T1_MPRAGE_KM.nii", "non_ce_t1.nii", "t2_reg.nii", "flair_skull_strip.nii"),
+        ("P1_T1c.nii", "site_c_t1.nii", "P1_T2.nii", "P1_FLAIR.nii", "P1_T1c_bias.nii", "results_t1c/a.txt"),
+        ("AX T1 POST/1.dcm", "AX T1/1.dcm", "AX T2/1.dcm", "AX T2 FLAIR/1.dcm"),
         ("T1c/1.dcm", "T1/1.dcm", "T2/1.dcm", "Flair/1.dcm"),
     ],
 )
@@ -37,6 +41,11 @@ def test_scans_are_known_by_their_usual_names(tmp_path, names):
     (visit,) = find_patient(with_files(tmp_path, *(f"pre/{name}" for name in names))).visits
     found = [visit.scans[sequence].name for sequence in ("t1c", "t1", "t2", "flair")]
     assert found == [name.split("/")[0] for name in names[:4]]
+
+
+def test_of_two_variants_of_a_scan_neither_is_picked(tmp_path):
+    (visit,) = find_patient(with_files(tmp_path, "pre/t1c.nii", "pre/t2_reg.nii", "pre/t2_raw.nii")).visits
+    assert (list(visit.scans), visit.ignored) == (["t1c"], ("t2_raw.nii", "t2_reg.nii"))
 
 
 def test_raters_are_named_by_their_files_and_never_taken_for_scans(tmp_path):
@@ -60,6 +69,7 @@ def test_stray_files_are_passed_over_and_stray_images_are_mentioned(tmp_path):
     [
         (("pre/t1c.nii.gz", "followup/t1c.nii.gz"), "'followup' in .* is not a time point"),
         (("pre/t1c.nii.gz", "pre/x_t1ce.nii.gz"), "two files for t1c"),
+        (("post/t1_post.nii", "post/t1c_post.nii"), "two files for t1c"),
         (("03-04-2024/t1c.nii.gz",), "ambiguous"),
         (("week-1/t1c.nii.gz", "day-7/t1c.nii.gz"), "two visits at one time"),
         (("t1c.nii.gz",), "no visit folders"),

@@ -16,8 +16,9 @@ from GBMLongitudinalLib.compartments.pipeline import segment_visit
 from GBMLongitudinalLib.followup.study import Study
 from GBMLongitudinalLib.followup.volume_table import read_volume_table
 from GBMLongitudinalLib.report import writing
+from GBMLongitudinalLib.report.layout import REPORT_FILES
 from GBMLongitudinalLib.report.tables import write_csv
-from GBMLongitudinalLib.report.writing import REPORT_FILES, write_report
+from GBMLongitudinalLib.report.writing import write_report
 
 HEADER = ("patient", "timepoint", "rater", "cet_ml", "nce_t2_ml")
 

@@ -185,3 +185,19 @@ def test_an_id_that_gives_the_patient_away_is_left_out_too(tmp_path, given, writ
     scan = save_dicom(tmp_path / "scan", dicom_slices(noise(), PatientID=given))
     write_dicom_results(tmp_path, scan, blocks(), Compartment, "network", automatic=True)
     assert [pydicom.dcmread(tmp_path / name).PatientID for name in DICOM_FILES] == [written] * 2
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"StudyDate": "2024.03.05", "StudyTime": "10:15:00", "PatientSex": "female"},
+        {"StudyInstanceUID": "", "FrameOfReferenceUID": "", "PatientID": "", "StudyDate": ""},
+        {"StudyInstanceUID": "1.02.x", "AccessionNumber": "A" * 30, "StudyID": "Ü" * 20},
+        {"SOPClassUID": pydicom.uid.SecondaryCaptureImageStorage, "Modality": "OT"},
+    ],
+)
+def test_headers_that_break_the_standard_still_give_results(tmp_path, tags):
+    scan = save_dicom(tmp_path / "scan", dicom_slices(noise(), **tags))
+    write_dicom_results(tmp_path, scan, blocks(), Compartment, "network", automatic=True, identified=True)
+    assert_same(on_grid(read_rater_file(tmp_path / "segmentation.dcm").labels, blocks().grid), blocks())

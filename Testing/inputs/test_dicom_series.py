@@ -112,6 +112,29 @@ def test_each_slice_has_its_own_rescaling_in_classic_and_multi_frame_files(tmp_p
         assert_same(read_scan(path), expected)
 
 
+@pytest.mark.parametrize("dtype", [np.int16, np.uint16])
+def test_an_overlay_in_the_unused_bits_is_no_part_of_the_image(tmp_path, dtype):
+    scan = SCAN.with_array((SCAN.array - 60 * (dtype == np.int16)).astype(dtype))
+    slices = dicom_slices(scan.with_array(scan.array ^ dtype(0x4000)))
+    for dataset in slices:
+        dataset.BitsStored, dataset.HighBit = 12, 11
+    assert_same(read_scan(save_dicom(tmp_path, slices)), scan)
+
+
+def test_of_magnitude_and_phase_in_one_file_the_magnitude_is_the_scan(tmp_path):
+    dataset = enhanced(dicom_slices(noise(seed=1)) + dicom_slices(SCAN))
+    for index, groups in enumerate(dataset.PerFrameFunctionalGroupsSequence):
+        groups.MRImageFrameTypeSequence = [pydicom.Dataset()]
+        groups.MRImageFrameTypeSequence[0].ComplexImageComponent = "PHASE" if index < 12 else "MAGNITUDE"
+    assert_same(read_scan(save_dicom(tmp_path, [dataset])), SCAN)
+
+
+def test_the_same_bytes_in_another_character_set_are_another_text(tmp_path):
+    for character_set, description in (("ISO_IR 100", "T1 é"), ("ISO_IR 144", "T1 щ")):
+        save_dicom(tmp_path, dicom_slices(SCAN, SpecificCharacterSet=character_set, SeriesDescription=description))
+    assert all(title in refusal(tmp_path) for title in ("T1 é", "T1 щ"))
+
+
 @pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLSLossless])
 @pytest.mark.parametrize("is_multi_frame", [False, True])
 def test_compressed_pixels_read_like_plain_ones(tmp_path, capfd, syntax, is_multi_frame):

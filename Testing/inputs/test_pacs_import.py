@@ -7,8 +7,10 @@ import pytest
 
 from GBMCommonLib.command import run_command
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.dicom.export import find_origin
 from GBMCommonLib.imaging.dicom.proposal import propose
 from GBMCommonLib.imaging.dicom.same_patient import check_same_patient
+from GBMCommonLib.imaging.dicom.source_file import SOURCE_FILE, read_source
 from GBMCommonLib.imaging.dicom.studies import find_studies
 from GBMCommonLib.imaging.files import read_scan
 from GBMLongitudinalLib import pacs_cli, split_cli
@@ -26,6 +28,10 @@ PROTOCOL = ["AX T1", "AX T2", "AX FLAIR", "AX T1 POST"]
 
 def timing(repetition, echo, inversion=None, technique="SE"):
     return {"RepetitionTime": repetition, "EchoTime": echo, "InversionTime": inversion, "ScanningSequence": technique}
+
+
+def at(hour):
+    return {"AcquisitionTime": f"{hour}0000.25"}
 
 
 def save_study(folder, protocol=PROTOCOL, **study_tags):
@@ -82,6 +88,10 @@ def visits(folder):
         (["T1", "T1"], "t1c?1,2 t1?1,2"),
         ([("T1", AGENT), ("T1", AGENT, THIN)], "t1c?1,2 t1?1,2"),
         ([("T1 post", {"Modality": "CT"})], ""),
+        ([("T1", at("10")), ("T1 post", at("11")), ("MPRAGE", at("12"), THIN)], "t1=1 t1c=2"),
+        ([("T1 post", at("11")), ("MPRAGE", at("12"), THIN)], "t1c=1 t1?2"),
+        ([("T1 post", {"ImageType": ["ORIGINAL", "M", kind]}) for kind in ("ND", "DIS2D")], "t1c=2"),
+        (["T1 post", ("tune", timing(8, 3, None, "GR") | AGENT, THIN)], "t1c=1"),
     ],
 )
 def test_sequences_are_proposed_where_the_headers_are_clear_and_asked_for_where_not(tmp_path, protocol, expected):
@@ -193,6 +203,40 @@ def test_a_later_import_keeps_raters_files_and_refuses_another_person_or_foreign
     later = save_study(tmp_path / "c", StudyInstanceUID="1.2.4", StudyDate="20240610")
     assert command("import", later, "--out", out) == 1
     assert "already holds scans" in capsys.readouterr().err
+
+
+def import_at(tmp_path, time):
+    if not (export := tmp_path / time).exists():
+        save_study(export, ["T1 post"], StudyInstanceUID=f"1.2.{time}", StudyTime=time)
+    assert command("import", export, "--out", tmp_path / "out") == 0
+
+
+def study_uids(folder):
+    return [read_source(folder / visit / SOURCE_FILE).study_uid for visit in visits(folder)]
+
+
+def test_studies_of_one_day_are_numbered_by_time_in_whatever_order_they_are_imported(tmp_path, capsys):
+    import_at(tmp_path, "1830")
+    (tmp_path / "out/P001/2024-03-05/labels-anna.nii.gz").write_text("outline of the evening")
+    for time in ("1015", "140000", "1830"):
+        import_at(tmp_path, time)
+    assert visits(tmp_path / "out") == ["P001/2024-03-05", "P001/2024-03-05-2", "P001/2024-03-05-3"]
+    assert study_uids(tmp_path / "out") == ["1.2.1015", "1.2.140000", "1.2.1830"]
+    assert (tmp_path / "out/P001/2024-03-05-3/labels-anna.nii.gz").exists()
+    assert "was 2024-03-05 is now 2024-03-05-2" in capsys.readouterr().out
+
+
+def test_a_record_of_format_1_is_read_and_its_visit_stays_in_place_until_it_is_imported_again(tmp_path):
+    import_at(tmp_path, "1830")
+    record = tmp_path / "out/P001/2024-03-05" / SOURCE_FILE
+    stored = json.loads(record.read_text())
+    kept = {key: stored[key] for key in ("patient_check", "id_check", "study_uid", "series")}
+    record.write_text(json.dumps({"format_version": 1, **kept}))
+    assert find_origin(record.with_name("t1c.nii.gz")) is None
+    import_at(tmp_path, "1015")
+    assert study_uids(tmp_path / "out") == ["1.2.1830", "1.2.1015"]
+    import_at(tmp_path, "1830")
+    assert study_uids(tmp_path / "out") == ["1.2.1015", "1.2.1830"]
 
 
 def test_an_imported_visit_that_is_moved_to_another_patient_is_refused(tmp_path):

@@ -7,14 +7,16 @@ from GBMCommonLib.errors import InputError, explained
 from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.progress import Progress
 from GBMLongitudinalLib.cohort.checkpoints import Checkpoints
-from GBMLongitudinalLib.cohort.fingerprints import code_digest, digest, visit_digest
+from GBMLongitudinalLib.cohort.fingerprints import code_digest, patient_digest, visit_digest
 from GBMLongitudinalLib.followup.alignment import preview
 from GBMLongitudinalLib.followup.criteria import Criteria
 from GBMLongitudinalLib.followup.event_table import EventTable
 from GBMLongitudinalLib.followup.folder import VisitFiles, find_patient
 from GBMLongitudinalLib.followup.loading import LoadedVisit, Settings, load_patient, load_visit
 from GBMLongitudinalLib.followup.study import Patient, Study
-from GBMLongitudinalLib.report.writing import REPORT_FILES, write_report
+from GBMLongitudinalLib.report.layout import OUTLINE_FILE, written_files
+from GBMLongitudinalLib.report.outline_files import dicom_targets
+from GBMLongitudinalLib.report.writing import write_report
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Job:
     events: EventTable | None
     code: str
     """The `code_digest` of whoever handed out the job."""
+    identified: bool = False
+    """Whether DICOM results name the patient."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +62,10 @@ def _run(job: Job) -> Outcome:
         raise InputError("A worker has another version of GBMVolumetry; install the same one on every machine.")
     files, checkpoints = find_patient(job.folder, job.events), Checkpoints(job.report_folder)
     digests = {visit.folder: visit_digest(visit, job.settings) for visit in files.visits}
-    whole = digest(files.name, list(digests.values()), files.events, files.notes, job.criteria)
+    whole = patient_digest(files, digests.values(), job.criteria, job.identified)
     if patient := checkpoints.finished(whole):
         return Outcome(files.name, patient, visits_reused=len(files.visits))
-    reused = []
+    dicom, reused = dicom_targets(files, job.settings, job.identified), []
 
     def load_or_reuse(visit: VisitFiles, settings: Settings, progress: Progress) -> LoadedVisit:
         if (loaded := checkpoints.visit(digests[visit.folder])) is None:
@@ -73,9 +77,11 @@ def _run(job: Job) -> Outcome:
         return replace(loaded, images=replace(loaded.images, scan=scan))
 
     patient, images = load_patient(files, job.settings, loader=load_or_reuse)
-    write_report(job.report_folder, Study((patient,)), images, job.criteria, inputs=files.inputs)
+    write_report(job.report_folder, Study((patient,)), images, job.criteria, inputs=files.inputs, dicom=dicom)
     patient = _without_footprints(patient)
-    checkpoints.finish(whole, patient, REPORT_FILES, set(digests.values()))
+    # Correcting an outline in the results does not undo the report.
+    written = [name for name in written_files(job.report_folder) if not name.endswith(OUTLINE_FILE)]
+    checkpoints.finish(whole, patient, written, set(digests.values()))
     return Outcome(files.name, patient, visits_reused=len(reused))
 
 

@@ -1,26 +1,19 @@
-"""What the files in a patient's folder are. Nothing here opens an image."""
+"""The visits and events in a patient's folder. Nothing here opens an image."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.files import IMAGE_SUFFIXES
 from GBMLongitudinalLib.followup.cells import name_key, squeezed, usual_spellings
 from GBMLongitudinalLib.followup.event_table import EventTable, read_event_table
 from GBMLongitudinalLib.followup.events import Event
+from GBMLongitudinalLib.followup.file_roles import Role, image_stem, role_of
 from GBMLongitudinalLib.followup.limits import check_rater_count, check_visit_count
 from GBMLongitudinalLib.followup.study import check_timepoints
 from GBMLongitudinalLib.followup.timepoints import NotATimepoint, Timepoint, day_comes_first, parse_timepoint
 
-_SEQUENCES = {
-    **dict.fromkeys(("t1c", "t1ce", "t1gd", "ct1", "t1post", "t1wce"), "t1c"),
-    **dict.fromkeys(("t1", "t1n", "t1w", "t1pre"), "t1"),
-    **dict.fromkeys(("t2", "t2w"), "t2"),
-    **dict.fromkeys(("flair", "t2f", "t2flair"), "flair"),
-}
-_RATER_FIRST = re.compile(r"(?:labels?|seg)[-_ ](?P<rater>.+)", re.IGNORECASE)
-_UNNAMED_RATERS = ("seg", "label", "labels", "segmentation")
 _SET_ASIDE = re.compile(r"\b(old|backup|bak|copy|trash|tmp|temp|unused)\b", re.IGNORECASE)
 _OUR_OTHER_IMAGES = ("brainmask", "confidence", "disagreement")
 
@@ -33,7 +26,7 @@ class VisitFiles:
     """By sequence: t1c, t1, t2, flair. Each is a file or a DICOM folder."""
     raters: dict[str, Path] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
-    """Images whose names say neither."""
+    """Images whose names say neither, and variants of a scan."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +36,12 @@ class PatientFiles:
     """In order of time."""
     events: tuple[Event, ...]
     notes: tuple[str, ...]
-    events_path: Path | None
+    events_paths: tuple[Path, ...]
 
     @property
     def inputs(self) -> list[Path]:
         images = [path for visit in self.visits for path in (*visit.scans.values(), *visit.raters.values())]
-        return images + ([self.events_path] if self.events_path else [])
+        return [*images, *self.events_paths]
 
 
 def find_patient(folder: Path, events: EventTable | None = None) -> PatientFiles:
@@ -65,14 +58,24 @@ def find_patient(folder: Path, events: EventTable | None = None) -> PatientFiles
     spelled = usual_spellings(rater for visit in visits for rater in visit.raters)
     check_rater_count(len(set(spelled.values())), name)
     visits = [replace(visit, raters={spelled[key]: path for key, path in visit.raters.items()}) for visit in visits]
+    tables = [events]
     if events is None or events.of(name) is None:
         own, remark = _own_events(folder, name)
         notes += [events.note_on_absence] if events and not own else remark
-        events = own
+        tables.append(events := own)
     found = (events.of(name) or ()) if events else ()
     check_timepoints(name, [visit.timepoint for visit in visits], found)
     visits.sort(key=lambda visit: visit.timepoint.rank)
-    return PatientFiles(name, tuple(visits), found, tuple(notes), events.path if events else None)
+    return PatientFiles(name, tuple(visits), found, tuple(notes), tuple(table.path for table in tables if table))
+
+
+def patient_files(folder: Path, events_path: Path | None = None) -> PatientFiles:
+    """`find_patient`, for a patient whom the table of events must be about."""
+    events = read_event_table(events_path) if events_path else None
+    files = find_patient(folder, events)
+    if events:
+        events.check_mentions([files.name])
+    return files
 
 
 def visible_entries(folder: Path) -> list[Path]:
@@ -116,7 +119,7 @@ def _visits(folder: Path, patient: str) -> tuple[list[VisitFiles], list[str]]:
         try:
             dated.append((parse_timepoint(path.name, str(folder), day_first), path))
         except NotATimepoint:
-            if not any(_role(entry) for entry in visible_entries(path)):
+            if not any(role_of(entry) for entry in visible_entries(path)):
                 continue
             if not (_SET_ASIDE.search(path.name.replace("_", " ")) or (path / "summary.json").exists()):
                 raise  # Passing over it would drop a visit unnoticed.
@@ -136,56 +139,31 @@ def _visit(timepoint: Timepoint, folder: Path) -> VisitFiles:
     entries = visible_entries(folder)
     if {"segmentation.seg.nrrd", "summary.json"} <= {path.name for path in entries}:
         # Our own results hold one outline in several forms.
-        entries = [path for path in entries if _stem(path) != "labels" and path.name != "segmentation.dcm"]
-    found: dict[tuple[str, str], tuple[str, Path]] = {}
-    ignored = []
-    for path in entries:
-        if (role := _role(path)) is None:
-            stem = _stem(path)
-            ignored += [path.name] if stem and not squeezed(stem).startswith(_OUR_OTHER_IMAGES) else []
-            continue
-        kind, name = role
-        _, first = found.setdefault((kind, name_key(name)), (name, path))
-        if first != path:
-            remedy = "keep one of them" + (", or name each labels-RATER" if kind == "rater" else "")
-            raise InputError(f"{folder} has two files for {name}, {first.name} and {path.name}; {remedy}.")
-    scans, raters = (
-        {name: path for (of, _), (name, path) in found.items() if of == kind} for kind in ("scan", "rater")
-    )
+        entries = [path for path in entries if image_stem(path) != "labels" and path.name != "segmentation.dcm"]
+    roles = {path: role for path in entries if (role := role_of(path))}
+    scans, raters = (_claimed(folder, roles, kind) for kind in ("scan", "rater"))
+    unused = (path for path in entries if path not in (*scans.values(), *raters.values()))
+    ignored = (path.name for path in unused if path in roles or _is_foreign_image(path))
     return VisitFiles(timepoint, folder, scans, raters, tuple(ignored))
 
 
-def _stem(path: Path) -> str | None:
-    """The name without its ending, if it is an image's."""
-    for suffix in (".seg.nrrd", *IMAGE_SUFFIXES):
-        if path.name.lower().endswith(suffix):
-            return path.name[: -len(suffix)].strip()
-    return None
+def _claimed(folder: Path, roles: dict[Path, Role], kind: str) -> dict[str, Path]:
+    """The one file for each sequence, or for each rater."""
+    claims = defaultdict(list)
+    for path, role in roles.items():
+        if role.kind == kind:
+            claims[name_key(role.name)].append(path)
+    found = {}
+    for paths in claims.values():
+        plain, name = [path for path in paths if not roles[path].is_variant], roles[paths[0]].name
+        if len(plain) > 1:
+            remedy = "keep one of them" + (", or name each labels-RATER" if kind == "rater" else "")
+            raise InputError(f"{folder} has two files for {name}, {plain[0].name} and {plain[1].name}; {remedy}.")
+        if len(plain or paths) == 1:
+            found[name] = (plain or paths)[0]
+    return found
 
 
-def _role(path: Path) -> tuple[str, str] | None:
-    """('scan', sequence) or ('rater', name), from the name alone."""
-    if path.is_dir():
-        return ("scan", _SEQUENCES[squeezed(path.name)]) if squeezed(path.name) in _SEQUENCES else None
-    is_dicom = path.suffix.lower() == ".dcm"
-    stem = path.stem if is_dicom else _stem(path)
-    if not stem or re.search(r"(?i)[ -]copy( ?\(?\d+\)?)?$| \(\d+\)$", stem):
-        return None
-    if match := _RATER_FIRST.fullmatch(stem):
-        return "rater", match["rater"].strip()
-    if path.name.lower().endswith(".seg.nrrd"):
-        return "rater", stem
-    words = re.split(r"[-_ .+]+", stem.lower())
-    if words[-1] in _UNNAMED_RATERS:
-        return "rater", words[-1]
-    if is_dicom or {"mask", "roi", *_UNNAMED_RATERS} & set(words):
-        return None
-    return ("scan", sequence) if (sequence := _sequence(words)) else None
-
-
-def _sequence(words: list[str]) -> str | None:
-    """BraTS puts the case's name first, and BIDS the contrast agent; 't2_flair' and 't1_ce' end in two words."""
-    if words[-2:] == ["t1", "flair"]:
-        return None  # Despite its name it is weighted by T1.
-    sequence = _SEQUENCES.get("".join(words[-2:])) or _SEQUENCES.get(words[-1])
-    return "t1c" if sequence == "t1" and {"ce", "gd", "gad"} & set(words[-3:]) else sequence
+def _is_foreign_image(path: Path) -> bool:
+    stem = image_stem(path)
+    return stem is not None and not squeezed(stem).startswith(_OUR_OTHER_IMAGES)

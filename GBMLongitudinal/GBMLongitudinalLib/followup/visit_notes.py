@@ -12,7 +12,7 @@ from GBMLongitudinalLib.followup.outlines import RaterOutline
 
 
 def visit_notes(files: VisitFiles, scan: Volume | None, outlines: Mapping[str, RaterOutline]) -> list[str]:
-    notes = [f"{name} is named neither as a scan nor as labels, and was left out." for name in files.ignored]
+    notes = [f"{name} is not plainly named as a scan or as labels, and was left out." for name in files.ignored]
     if files.scans and scan is None:
         notes.append("There is no T1c, so this visit was not segmented automatically.")
     if scan is not None:

@@ -14,7 +14,6 @@ from GBMCommonLib import __version__
 from GBMLongitudinalLib.followup.agreement import visits_by_group
 from GBMLongitudinalLib.followup.conclusion import conclude
 from GBMLongitudinalLib.followup.criteria import BASES
-from GBMLongitudinalLib.followup.loading import VisitImages
 from GBMLongitudinalLib.followup.resection import resections
 from GBMLongitudinalLib.followup.response import CATEGORIES
 from GBMLongitudinalLib.followup.study import COMPARTMENTS, Patient, Study
@@ -23,10 +22,11 @@ from GBMLongitudinalLib.report.agreement import agreement_section
 from GBMLongitudinalLib.report.charts import Style
 from GBMLongitudinalLib.report.curves import SHORT_NAMES, PatientCharts
 from GBMLongitudinalLib.report.findings import Findings
-from GBMLongitudinalLib.report.pictures import LEGENDS, raters_to_show, visit_pictures
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+    from GBMLongitudinalLib.followup.loading import VisitImages
 
 MAX_CHARTED_PATIENTS = 300
 """More curves than this make a page that no browser opens with ease."""
@@ -42,7 +42,9 @@ class CohortRun:
     failures: Mapping[str, str] = field(default_factory=dict)
 
 
-def write_patient_page(path: Path, findings: Findings, images: Mapping[str, VisitImages]) -> None:
+def write_patient_page(path: Path, findings: Findings, images: Mapping[str, "VisitImages"]) -> None:
+    from GBMLongitudinalLib.report.pictures import LEGENDS, raters_to_show, visit_pictures
+
     (patient,) = findings.study.patients
     responses, styles = findings.responses[patient.name], _styles(findings.study)
     pictures = visit_pictures(patient, images)

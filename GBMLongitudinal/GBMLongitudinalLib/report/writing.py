@@ -1,68 +1,45 @@
-"""Writing a report, whole or not at all."""
+"""Writing a report, whole or not at all. A table's report has no images, and does not import what draws them."""
 
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from GBMCommonLib.imaging.rater_file import read_rater_file
-from GBMCommonLib.imaging.segmentation_file import write_segmentation
-from GBMCommonLib.outputs import is_edited_segmentation, staged_folder
+from GBMCommonLib.outputs import staged_folder
 from GBMLongitudinalLib.followup.criteria import RANO_2, Criteria
-from GBMLongitudinalLib.followup.loading import VisitImages
-from GBMLongitudinalLib.followup.outlines import RaterOutline
-from GBMLongitudinalLib.followup.programs import AUTOMATIC_RATER
 from GBMLongitudinalLib.followup.study import Study
 from GBMLongitudinalLib.report.findings import Findings
+from GBMLongitudinalLib.report.layout import written_files
 from GBMLongitudinalLib.report.page import CohortRun, write_patient_page, write_study_page
 from GBMLongitudinalLib.report.tables import write_tables
 
-REPORT_FILES = ("report.html", "volumes.csv", "disagreement.csv", "response.csv", "review.csv")
-_OUTLINE = f"outlines/{{}}/labels-{AUTOMATIC_RATER}.seg.nrrd"
-"""Named so that one which has been corrected can be put in its visit's folder."""
+if TYPE_CHECKING:
+    from GBMLongitudinalLib.followup.loading import VisitImages
+    from GBMLongitudinalLib.report.outline_files import DicomTarget
 
 
 def write_report(
     folder: Path,
     study: Study,
-    images: Mapping[str, VisitImages] | None = None,
+    images: Mapping[str, "VisitImages"] | None = None,
     criteria: Criteria = RANO_2,
     *,
     inputs: Iterable[Path] = (),
     run: CohortRun | None = None,
+    dicom: Mapping[str, "DicomTarget"] | None = None,
 ) -> Findings:
-    """Write `REPORT_FILES`, lesions.csv and our automatic outlines, none of them over any of `inputs`.
+    """Write the page, the tables and our own outlines in place of an earlier report's, and over none of `inputs`.
 
-    `images` are those of a study of one patient, by time point label. `run` makes it a cohort's page.
+    `images` and `dicom` are those of a study of one patient, by time point label. `run` makes it a cohort's page.
     """
     findings = Findings.of(study, criteria)
-    outlines = _automatic_outlines(images or {})
-    earlier = {path.relative_to(folder).as_posix() for path in folder.glob(_OUTLINE.format("*"))}
-    edited = {name for name in earlier if is_edited_segmentation(folder / name)}
-    # A corrected outline that was copied to its visit has been measured as it is, and needs no writing.
-    outlines = {name: each for name, each in outlines.items() if not (name in edited and _holds(folder / name, each))}
-    with staged_folder(folder, inputs=inputs, replaces=("lesions.csv", *(earlier - edited))) as scratch:
-        for name, outline in outlines.items():
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            write_segmentation(outline.labels, scratch / name, tuple(sorted(outline.compartments)))
+    with staged_folder(folder, inputs=inputs, replaces=written_files(folder)) as scratch:
+        if images:
+            from GBMLongitudinalLib.report.outline_files import write_outlines
+
+            write_outlines(scratch, folder, images, dicom or {})
         write_tables(scratch, findings)
         if run is None and len(study.patients) == 1:
             write_patient_page(scratch / "report.html", findings, images or {})
         else:
             write_study_page(scratch / "report.html", findings, run or CohortRun())
     return findings
-
-
-def _automatic_outlines(images: Mapping[str, VisitImages]) -> dict[str, RaterOutline]:
-    """By their paths in the results."""
-    return {
-        _OUTLINE.format(re.sub(r'[\\/:*?"<>|]', "-", label)): visit.outlines[AUTOMATIC_RATER]
-        for label, visit in images.items()
-        if AUTOMATIC_RATER in visit.outlines
-    }
-
-
-def _holds(path: Path, outline: RaterOutline) -> bool:
-    saved = RaterOutline.of(read_rater_file(path).labels).block
-    return saved.grid.matches(outline.block.grid) and np.array_equal(saved.array, outline.block.array)

@@ -3,6 +3,9 @@
 import argparse
 from pathlib import Path
 
+DICOM_FILES = ("segmentation.dcm", "measurements.dcm")
+"""The results for a scan that came from DICOM."""
+
 # A file saved without its preamble begins with a low-numbered element of group 2 or 8.
 _FIRST_GROUPS = (b"\x02\x00", b"\x08\x00")
 
@@ -16,10 +19,10 @@ def is_dicom(path: Path) -> bool:
     return start[128:] == b"DICM" or (start[:2] in _FIRST_GROUPS and start[3:4] == b"\0")
 
 
-def add_identity_option(parser: argparse.ArgumentParser) -> None:
+def add_identity_option(parser: argparse.ArgumentParser, into: str = "the DICOM results") -> None:
     """Add the option whose value is `write_dicom_results`'s `identified`."""
     parser.add_argument(
         "--dicom-identified",
         action="store_true",
-        help="copy the patient's name and birth date into the DICOM results, as a PACS may require",
+        help=f"copy the patient's name and birth date into {into}, as a PACS may require",
     )

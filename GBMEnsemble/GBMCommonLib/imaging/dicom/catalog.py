@@ -12,6 +12,7 @@ from GBMCommonLib.imaging.dicom import is_dicom
 from GBMCommonLib.imaging.dicom.headers import Acquisition, DamagedFile, Frame, Instance, read_frames
 from GBMCommonLib.imaging.dicom.pixels import damaged_file
 from GBMCommonLib.imaging.dicom.stack import Stack, build_stack, same_plane
+from GBMCommonLib.imaging.dicom.tags import KnownValues
 from GBMCommonLib.imaging.scan import MIN_SLICES
 from GBMCommonLib.progress import Progress, silent
 
@@ -113,12 +114,12 @@ def _is_meant_as_dicom(path: Path) -> bool:
 
 
 def _read_headers(files: Sequence[Path], progress: Progress) -> tuple[list[list[Frame]], dict[Path, str]]:
-    groups, damaged = defaultdict(list), {}
+    groups, damaged, known = defaultdict(list), {}, KnownValues()
     for done, path in enumerate(files):
         if done % 50 == 0:
             progress(done / len(files), "Reading DICOM headers")
         try:
-            for frame in read_frames(path) if _is_meant_as_dicom(path) else ():
+            for frame in read_frames(path, known) if _is_meant_as_dicom(path) else ():
                 groups[_series_key(frame)].append(frame)
         except DamagedFile as error:
             damaged[path] = str(error)

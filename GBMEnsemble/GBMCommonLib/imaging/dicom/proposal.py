@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.descriptions import weighting_word
 from GBMCommonLib.imaging.dicom.catalog import Series
 from GBMCommonLib.imaging.dicom.studies import Study
 from GBMCommonLib.imaging.dicom.weighting import Evidence, named_contrast, weighting_of
 from GBMCommonLib.imaging.scan import MIN_SLICES
+from GBMCommonLib.imaging.sequences import SEQUENCES
 
-SEQUENCE_TITLES = {"t1c": "T1c", "t1": "T1", "t2": "T2", "flair": "FLAIR"}
 _EITHER_T1 = "t1 or t1c"
 _CLEARLY_FINER = 0.67
 _WHOLE_BRAIN_MM = 140.0
@@ -37,21 +38,31 @@ def propose(study: Study, overrides: Mapping[str, str | None] | None = None) -> 
     kinds = _kinds(study)
     reasons = {key: kind.reason for key, kind in kinds.items()} | dict.fromkeys(chosen.values(), "your choice")
     questions = {}
-    for sequence in SEQUENCE_TITLES:
+    for sequence in SEQUENCES:
         if sequence in overrides:
             continue
         free = {key: kind.value for key, kind in kinds.items() if key not in chosen.values()}
         sure = [key for key, value in free.items() if value == sequence]
         unsure = [key for key, value in free.items() if value == _EITHER_T1 and sequence in ("t1", "t1c")]
-        # Once the T1c is known, a T1 that shows no sign of contrast is taken to be without it.
         if sequence == "t1" and "t1c" not in questions and not sure:
-            sure = [key for key in unsure if not study.series[key].acquisition.has_contrast_agent]
+            enhanced = [key for key, kind in kinds.items() if kind.value == "t1c" or key == chosen.get("t1c")]
+            sure = _without_contrast(study, unsure, enhanced, reasons)
         best = _best(study, sure, reasons)
         if len(best) == 1:
             chosen[sequence] = best[0]
         elif best or unsure:
             questions[sequence] = best or unsure
     return Proposal(chosen, questions, reasons)
+
+
+def _without_contrast(study: Study, unsure: list[str], enhanced: list[str], reasons: dict[str, str]) -> list[str]:
+    """Once the T1c is known, a T1 that shows no sign of contrast is taken to be without it, unless it came later."""
+    times = {key: series.instance.acquisition_time for key, series in study.series.items()}
+    injected_by = min(filter(None, (times[key] for key in enhanced)), default=None)
+    late = [key for key in unsure if injected_by and times[key] > injected_by]
+    for key in late:
+        reasons[key] += "; scanned after the injection"
+    return [key for key in unsure if key not in late and not study.series[key].acquisition.has_contrast_agent]
 
 
 def _check_overrides(study: Study, chosen: Mapping[str, str]) -> None:
@@ -111,11 +122,15 @@ def _best(study: Study, keys: list[str], reasons: dict[str, str]) -> list[str]:
     # A broken series is never replaced unasked: the user may prefer to export it again.
     if any(problems.values()) or len(keys) < 2:
         return keys
+    made = {key: study.series[key].acquisition for key in keys}
     grids = {key: study.series[key].stack.grid for key in keys}
     # A thin slab through the pituitary has the finest slices of its study, and misses the tumor.
     spans_mm = {key: min(min(grid.spacing_mm * grid.shape), _WHOLE_BRAIN_MM) for key, grid in grids.items()}
     keys = keep([key for key in keys if spans_mm[key] >= _ENOUGH_COVER * max(spans_mm.values())], "covers less")
-    keys = keep([key for key in keys if "DERIVED" not in study.series[key].acquisition.image_type], "a reformat")
+    keys = keep([key for key in keys if weighting_word(made[key].description)], "only its timing fits")
+    keys = keep([key for key in keys if "DERIVED" not in made[key].image_type], "a reformat")
     thinnest_mm = min(grids[key].spacing_mm[0] for key in keys)
     keys = keep([key for key in keys if grids[key].spacing_mm[0] * _CLEARLY_FINER <= thinnest_mm], "thicker slices")
-    return keep([key for key in keys if grids[key].anatomical_axes[0] == 0], "not axial")
+    keys = keep([key for key in keys if grids[key].anatomical_axes[0] == 0], "not axial")
+    # Siemens can send a series twice, and marks the copy that still has the gradients' distortion.
+    return keep([key for key in keys if "ND" not in made[key].image_type], "not corrected")

@@ -39,6 +39,8 @@ def _series_of_file(path: Path) -> Series:
 
 
 def _only_volume(found: list[Series], path: Path) -> Series:
+    # Philips can put the phase in the same file as the magnitude.
+    found = [series for series in found if series.acquisition.is_magnitude] or found
     if len(found) > 1:
         titles = [series.title for series in found[:_LISTED_SERIES]] + ["..."] * (len(found) > _LISTED_SERIES)
         raise InputError(

@@ -1,6 +1,5 @@
 """Volumes as a DICOM measurement report (TID 1500) that refers to a SEG."""
 
-import copy
 from collections.abc import Sequence
 
 import highdicom as hd
@@ -9,8 +8,8 @@ from pydicom.sr.coding import Code
 
 from GBMCommonLib import __version__
 from GBMCommonLib.imaging.compartments import BRAIN_REGION, LESION_CATEGORY
-from GBMCommonLib.imaging.dicom.seg_writing import PRODUCT, coded, source_references
-from GBMCommonLib.imaging.dicom.stack import Stack
+from GBMCommonLib.imaging.dicom.origin import Origin
+from GBMCommonLib.imaging.dicom.seg_writing import PRODUCT, coded, image_in
 
 _SERIES_NUMBER = 9002
 # A UID made from a UUID, which names this product as the observer.
@@ -23,7 +22,7 @@ _MILLILITER = Code("mL", "UCUM", "milliliter")
 _VOXEL_SUM = Code("126030", "DCM", "Sum of segmented voxel volumes")
 
 
-def build_report(stack: Stack, context: Dataset, seg: hd.seg.Segmentation, volumes_ml: Sequence[float]) -> Dataset:
+def build_report(origin: Origin, context: Dataset, seg: hd.seg.Segmentation, volumes_ml: Sequence[float]) -> Dataset:
     """A report with one volume for each of the SEG's segments, in their order."""
     observer = hd.sr.DeviceObserverIdentifyingAttributes(uid=_DEVICE_UID, name=PRODUCT)
     content = hd.sr.MeasurementReport(
@@ -36,7 +35,7 @@ def build_report(stack: Stack, context: Dataset, seg: hd.seg.Segmentation, volum
         title=_REPORT,
     )
     return hd.sr.EnhancedSR(
-        evidence=[*(_image(context, *reference) for reference in source_references(stack)), seg],
+        evidence=[*(image_in(context, *uids) for uids in origin.files), seg],
         content=content,
         series_instance_uid=hd.UID(),
         series_number=_SERIES_NUMBER,
@@ -64,9 +63,3 @@ def _measurement_group(
             hd.sr.Measurement(_VOLUME, round(volume_ml, 6), _MILLILITER, method=_VOXEL_SUM, algorithm_id=algorithm)
         ],
     )
-
-
-def _image(context: Dataset, sop_class_uid: str, sop_instance_uid: str) -> Dataset:
-    image = copy.deepcopy(context)
-    image.SOPClassUID, image.SOPInstanceUID = sop_class_uid, sop_instance_uid
-    return image

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.dicom import is_dicom
-from GBMCommonLib.imaging.dicom.source_file import SOURCE_FILE, Source, read_source
+from GBMCommonLib.imaging.dicom.source_file import SOURCE_FILE, Source, source_of
 
 if TYPE_CHECKING:
     from GBMCommonLib.imaging.dicom.identity import Identity
@@ -20,7 +20,7 @@ def check_same_patient(paths: Iterable[Path]) -> None:
     sources: dict[str, tuple[Source, Path]] = {}
     for path in filter(Path.exists, map(Path, paths)):
         if not is_dicom(path):
-            if source := _source(path):
+            if source := source_of(path):
                 sources.setdefault(source.patient_check, (source, path))
         elif identity := _identity(path):
             identities.setdefault(identity, path)
@@ -41,21 +41,15 @@ def _mixed(first: Path, second: Path, other_remedy: str = "") -> InputError:
     )
 
 
-def _source(path: Path) -> Source | None:
-    """The record of the import that wrote this scan."""
-    record = path.with_name(SOURCE_FILE)
-    source = read_source(record) if record.is_file() else None
-    return source if source and path.name.partition(".")[0] in source.series else None
-
-
 def _identity(path: Path) -> "Identity | None":
     """One file speaks for a folder: reading the scan refuses a folder of several patients, and reports damage."""
     from GBMCommonLib.imaging.dicom.catalog import list_files
-    from GBMCommonLib.imaging.dicom.headers import identity_of, read_header
+    from GBMCommonLib.imaging.dicom.headers import identity_of
     from GBMCommonLib.imaging.dicom.identity import quiet_libraries
+    from GBMCommonLib.imaging.dicom.tags import Tags, read_header
 
     for file in list_files(path) if path.is_dir() else [path]:
         with suppress(Exception), quiet_libraries():
-            if file.is_file() and is_dicom(file) and "Rows" in (header := read_header(file)):
-                return identity_of(header)
+            if file.is_file() and is_dicom(file) and "Rows" in (tags := Tags(read_header(file))):
+                return identity_of(tags)
     return None

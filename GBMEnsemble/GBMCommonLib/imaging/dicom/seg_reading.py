@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from pydicom.dataset import Dataset
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.dicom.headers import SEGMENTATION_CLASSES, Frame, FrameTags, frames_of, read_header, text
+from GBMCommonLib.imaging.dicom.headers import SEGMENTATION_CLASSES, Frame, frames_of
 from GBMCommonLib.imaging.dicom.identity import quiet_libraries
 from GBMCommonLib.imaging.dicom.stack import SAME_POSITION_MM, plane_axes, stack_affine
+from GBMCommonLib.imaging.dicom.tags import FrameTags, Tags, read_header
 from GBMCommonLib.imaging.formats.stored import damaged
 from GBMCommonLib.imaging.geometry import check_size, checked_grid
 from GBMCommonLib.imaging.segment_names import Code, compartment_named
@@ -22,11 +22,13 @@ def read_dicom_seg(path: Path) -> RaterLabels:
     try:
         with quiet_libraries():
             dataset = read_header(path)
-            if text(dataset, "SOPClassUID") not in SEGMENTATION_CLASSES:
+            tags = Tags(dataset)
+            if tags.text("SOPClassUID") not in SEGMENTATION_CLASSES:
                 raise InputError(f"{path} is not a DICOM segmentation (SEG); export the outline as SEG or .seg.nrrd.")
-            frames = frames_of(dataset, path)
+            frames = frames_of(tags, path)
             grid, slices = _grid(frames, str(path))
-            return merge_segments(_segments(dataset, frames, grid, slices, path), grid, str(path))
+            pixels = dataset.pixel_array.reshape(len(frames), *grid.shape[1:])
+            return merge_segments(_segments(tags, pixels, frames, slices, path), grid, str(path))
     except (InputError, MemoryError):
         raise
     # pydicom parses lazily, and a broken file can make it raise nearly anything.
@@ -71,33 +73,32 @@ def _step_mm(heights_mm: np.ndarray, frame: Frame, name: str) -> float:
     )
 
 
-def _segments(dataset: Dataset, frames: list[Frame], grid: Grid, slices: np.ndarray, path: Path) -> Iterator[Segment]:
-    pixels = dataset.pixel_array.reshape(len(frames), *grid.shape[1:])
-    kind = text(dataset, "SegmentationType")
-    if kind == "FRACTIONAL" and ((pixels != 0) & (pixels != dataset.MaximumFractionalValue)).any():
+def _segments(tags: Tags, pixels: np.ndarray, frames: list[Frame], slices: np.ndarray, path: Path) -> Iterator[Segment]:
+    kind = tags.text("SegmentationType")
+    if kind == "FRACTIONAL" and ((pixels != 0) & (pixels != tags.get("MaximumFractionalValue"))).any():
         raise InputError(f"{path} holds fractional segments; convert them to a binary segmentation and save it again.")
-    descriptions = {int(item.SegmentNumber): item for item in dataset.SegmentSequence}
+    descriptions = {int(item.get("SegmentNumber")): item for item in tags.items("SegmentSequence")}
     owners = [
-        FrameTags(dataset, frame.index).integer("ReferencedSegmentNumber", "SegmentIdentificationSequence")
+        FrameTags(tags, frame.index).integer("ReferencedSegmentNumber", "SegmentIdentificationSequence")
         for frame in frames
     ]
     used = set(np.unique(pixels[pixels != 0]).tolist()) if kind == "LABELMAP" else set(owners)
     if not used <= descriptions.keys():
         raise damaged(path)
     for number, description in descriptions.items():
-        mask = np.zeros(grid.shape, bool)
+        mask = np.zeros((slices.max() + 1, *pixels.shape[1:]), bool)
         for plane, owner, index in zip(pixels, owners, slices, strict=True):
             if kind == "LABELMAP":
                 mask[index] |= plane == number
             elif owner == number:
                 mask[index] |= plane != 0
-        label = text(description, "SegmentLabel")
+        label = description.text("SegmentLabel")
         # A label that is not understood is quoted in a message.
         name = label if compartment_named(label) else frames[0].instance.identity.scrubbed(label)
         yield Segment(name, mask, _code(description))
 
 
-def _code(description: Dataset) -> Code | None:
-    for item in description.get("SegmentedPropertyTypeCodeSequence") or []:
-        return text(item, "CodingSchemeDesignator"), text(item, "CodeValue")
+def _code(description: Tags) -> Code | None:
+    for item in description.items("SegmentedPropertyTypeCodeSequence"):
+        return item.text("CodingSchemeDesignator"), item.text("CodeValue")
     return None

@@ -1,6 +1,5 @@
 """Labels as a DICOM SEG that refers to the scan's images."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,17 +12,12 @@ from pydicom.valuerep import DSfloat
 
 from GBMCommonLib import __version__
 from GBMCommonLib.imaging.compartments import BRAIN_REGION, LESION_CATEGORY, Compartment
-from GBMCommonLib.imaging.dicom.headers import Frame, read_header
-from GBMCommonLib.imaging.dicom.stack import Stack
+from GBMCommonLib.imaging.dicom.origin import Origin
+from GBMCommonLib.imaging.volume import Grid
 
 PRODUCT = "GBMVolumetry"
 _SERIES_NUMBER = 9001
-_COPIED = (
-    "PatientID IssuerOfPatientID PatientSex StudyInstanceUID StudyDate StudyTime StudyID AccessionNumber "
-    "SeriesInstanceUID FrameOfReferenceUID LossyImageCompression"
-)
-_IDENTIFYING = "PatientName PatientBirthDate ReferringPhysicianName"
-_REQUIRED = f"PatientID PatientSex StudyDate StudyTime StudyID AccessionNumber {_IDENTIFYING}"
+_REQUIRED = "PatientID PatientName PatientBirthDate StudyID AccessionNumber ReferringPhysicianName"
 _ALGORITHM_FAMILY = Code("123110", "DCM", "Artificial Intelligence")
 
 
@@ -38,36 +32,36 @@ def coded(code: tuple[str, str, str]) -> Code:
     return Code(value, scheme, meaning)
 
 
-def study_context(stack: Stack, identified: bool) -> Dataset:
+def study_context(origin: Origin) -> Dataset:
     """What new objects copy from the scan. highdicom gets no other attribute, so it can pass no other on."""
-    source, context = read_header(stack.frames[0].instance.path), Dataset()
-    for keyword in _REQUIRED.split():
-        setattr(context, keyword, "")
-    for keyword in _COPIED.split() + _IDENTIFYING.split() * identified:
-        if source.get(keyword):
-            setattr(context, keyword, str(source.get(keyword)))
-    for keyword in () if identified else ("PatientID", "StudyID", "AccessionNumber"):
-        if stack.frames[0].instance.identity.is_given_away_by(context[keyword].value):
-            context[keyword].value = ""
-    if context.PatientSex not in ("M", "F", "O"):
-        context.PatientSex = ""
+    context = Dataset()
+    values = {**dict.fromkeys(_REQUIRED.split(), ""), **origin.study, **(origin.identifying or {})}
+    for keyword, value in values.items():
+        setattr(context, keyword, value)
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
         context.setdefault(keyword, hd.UID())
     context.Modality = "MR"
     return context
 
 
+def image_in(context: Dataset, sop_class_uid: str, sop_instance_uid: str) -> Dataset:
+    """As much of an image as highdicom needs to refer to it. Deep copies would double the time to write a SEG."""
+    image = Dataset(dict(context.items()))
+    image.SOPClassUID, image.SOPInstanceUID = sop_class_uid, sop_instance_uid
+    return image
+
+
 def build_seg(
-    stack: Stack, context: Dataset, labels: np.ndarray, compartments: Sequence[Compartment], algorithm: Algorithm
+    origin: Origin, context: Dataset, labels: np.ndarray, compartments: Sequence[Compartment], algorithm: Algorithm
 ) -> hd.seg.Segmentation:
-    """A binary SEG of labels on the stack's grid, with a segment for each compartment, empty or not."""
+    """A binary SEG of labels on the origin's grid, with a segment for each compartment, empty or not."""
     numbers = np.zeros(256, np.uint8)
     numbers[list(compartments)] = np.arange(1, len(compartments) + 1)
     # A SEG needs a frame even when it is empty.
     occupied = np.flatnonzero(labels.any(axis=(1, 2))).tolist() or [len(labels) // 2]
     slices = range(occupied[0], occupied[-1] + 1)
     seg = hd.seg.Segmentation(
-        source_images=[_plane(stack, context, index) for index in slices],
+        source_images=[_plane(origin.grid, context, index) for index in slices],
         pixel_array=numbers[labels[slices.start : slices.stop]],
         segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
         segment_descriptions=[_description(int(numbers[each]), each, algorithm) for each in compartments],
@@ -85,26 +79,18 @@ def build_seg(
         # Every segment then has frames, even an empty one, and no reader has to infer the slices in a gap.
         omit_empty_frames=False,
     )
-    _refer_to_sources(seg, stack)
+    _refer_to_sources(seg, origin)
     return seg
 
 
-def source_references(stack: Stack) -> list[tuple[str, str]]:
-    """The SOP class and instance UIDs of the scan's files."""
-    return list(
-        dict.fromkeys((frame.instance.sop_class_uid, frame.instance.sop_instance_uid) for frame in stack.frames)
-    )
-
-
-def _plane(stack: Stack, context: Dataset, index: int) -> Dataset:
+def _plane(grid: Grid, context: Dataset, index: int) -> Dataset:
     """A stand-in for the image of one slice of the grid, whose UID ends in the slice's index.
 
     highdicom takes its geometry from the source images. Their stated slice spacing may be wrong, they may be uneven,
     and it accepts only some layouts of multi-frame files; the grid has none of these faults.
     """
-    grid, plane = stack.grid, copy.deepcopy(context)
+    plane = image_in(context, MRImageStorage, f"2.25.{index}")
     step, down, across = grid.affine[:3, :3].T
-    plane.SOPClassUID, plane.SOPInstanceUID = MRImageStorage, f"2.25.{index}"
     plane.Rows, plane.Columns = grid.shape[1:]
     plane.ImagePositionPatient = _decimals(grid.to_world((index, 0, 0)))
     plane.ImageOrientationPatient = _decimals(np.concatenate([across / grid.spacing_mm[2], down / grid.spacing_mm[1]]))
@@ -114,29 +100,28 @@ def _plane(stack: Stack, context: Dataset, index: int) -> Dataset:
     return plane
 
 
-def _refer_to_sources(seg: Dataset, stack: Stack) -> None:
+def _refer_to_sources(seg: Dataset, origin: Origin) -> None:
     """Replace each reference to a stand-in by one to the nearest real image."""
+    places = np.array([image.place for image in origin.images])
     for groups in seg.PerFrameFunctionalGroupsSequence:
         derivation = groups.DerivationImageSequence[0]
-        # highdicom shares one item among the segments of a slice.
-        source = copy.deepcopy(derivation.SourceImageSequence[0])
-        distances = np.abs(stack.places - int(source.ReferencedSOPInstanceUID.rpartition(".")[2]))
-        _point_at(source, stack.frames[distances.argmin()])
+        (stand_in,) = derivation.SourceImageSequence
+        distances = np.abs(places - int(stand_in.ReferencedSOPInstanceUID.rpartition(".")[2]))
+        image = origin.images[distances.argmin()]
+        source = _reference(image.sop_class_uid, image.sop_instance_uid)
+        if image.frame_index is not None:
+            source.ReferencedFrameNumber = image.frame_index + 1
+        source.PurposeOfReferenceCodeSequence = stand_in.PurposeOfReferenceCodeSequence
         source.SpatialLocationsPreserved = "YES" if distances.min() == 0 else "NO"
         derivation.SourceImageSequence = [source]
-    references = []
-    for sop_class_uid, sop_instance_uid in source_references(stack):
-        references.append(Dataset())
-        references[-1].ReferencedSOPClassUID, references[-1].ReferencedSOPInstanceUID = sop_class_uid, sop_instance_uid
-    seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence = references
-    seg.SourceImageSequence = copy.deepcopy(references)
+    seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence = [_reference(*uids) for uids in origin.files]
+    seg.SourceImageSequence = [_reference(*uids) for uids in origin.files]
 
 
-def _point_at(reference: Dataset, frame: Frame) -> None:
-    reference.ReferencedSOPClassUID = frame.instance.sop_class_uid
-    reference.ReferencedSOPInstanceUID = frame.instance.sop_instance_uid
-    if frame.index is not None:
-        reference.ReferencedFrameNumber = frame.index + 1
+def _reference(sop_class_uid: str, sop_instance_uid: str) -> Dataset:
+    reference = Dataset()
+    reference.ReferencedSOPClassUID, reference.ReferencedSOPInstanceUID = sop_class_uid, sop_instance_uid
+    return reference
 
 
 def _description(number: int, compartment: Compartment, algorithm: Algorithm) -> hd.seg.SegmentDescription:

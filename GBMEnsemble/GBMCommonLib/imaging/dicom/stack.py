@@ -37,9 +37,12 @@ class Stack:
 
     def read(self) -> np.ndarray:
         array = np.zeros(self.grid.shape, np.float32)
-        slices = np.arange(len(array))
-        for own, pixels in zip(np.eye(len(self.frames)), read_slices(self.frames, self.name), strict=True):
-            shares = np.interp(slices, self.places, own).astype(np.float32)
+        slices, is_even = np.arange(len(array)), self.is_even
+        for number, pixels in enumerate(read_slices(self.frames, self.name)):
+            if is_even:
+                array[number] = pixels
+                continue
+            shares = np.interp(slices, self.places, np.arange(len(self.frames)) == number).astype(np.float32)
             for index in np.flatnonzero(shares):
                 array[index] += shares[index] * pixels
         return array

@@ -23,6 +23,11 @@ class Study:
     date: datetime.date | None
     series: dict[str, Series]
 
+    @property
+    def time(self) -> str:
+        """Of the day, as six digits; empty if it is unknown."""
+        return next(iter(self.series.values())).instance.study_time
+
 
 def find_studies(folder: Path, progress: Progress = silent) -> list[Study]:
     """Every study under a folder, by patient and then by time.
@@ -42,13 +47,11 @@ def find_studies(folder: Path, progress: Progress = silent) -> list[Study]:
         )
         groups[patient, instance.study_uid, instance.date].append(series)
     labels = _patient_labels({key[0]: group[0].instance.identity for key, group in groups.items()})
-    in_order = sorted(
-        groups, key=lambda key: (labels[key[0]], key[2] or datetime.date.max, groups[key][0].instance.time)
+    studies = (
+        Study(labels[patient], group[0].instance.identity, uid, date, _numbered(group))
+        for (patient, uid, date), group in groups.items()
     )
-    return [
-        Study(labels[key[0]], groups[key][0].instance.identity, key[1], key[2], _numbered(groups[key]))
-        for key in in_order
-    ]
+    return sorted(studies, key=lambda study: (study.patient, study.date or datetime.date.max, study.time))
 
 
 def _patient_labels(identities: dict[tuple, Identity]) -> dict[tuple, str]:

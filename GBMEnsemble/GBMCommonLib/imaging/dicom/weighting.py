@@ -1,30 +1,14 @@
 """What kind of image a series is, from its description and its timing."""
 
-import re
 from dataclasses import dataclass
 
+from GBMCommonLib.imaging.descriptions import contrast_word, unsuitable_word, weighting_word
 from GBMCommonLib.imaging.dicom.headers import Acquisition
 
-# Patterns are matched against whole words of the description, in lower case and joined by single spaces.
-_NOT_ANATOMICAL = (
-    r"loc|locali[sz]er|\w*scout\w*|survey|calibration|\w*dwi|dti|diff\w*|[de]?adc|tracew?|swi|swan|\w*star|hemo|t2 ffe|"
-    r"t2 gre|perf\w*|dsc|dce|pwi|asl|r?cb[vf]|bold|fmri|tof|mra|mrv|angio|m ?ip|minip|sub|subtraction|map|phase|pd|"
-    r"ciss|fiesta|dir|stir|screen ?save|spine|cervical|lumbar"
-)
 _NOT_ANATOMICAL_TYPES = {
-    *("LOCALIZER", "DIFFUSION", "ADC", "PERFUSION", "PROJECTION IMAGE", "MIP", "SUB", "SUBTRACTION", "P", "PHASE")
+    *("LOCALIZER", "DIFFUSION", "ADC", "PERFUSION", "PROJECTION IMAGE", "MIP", "SUB", "SUBTRACTION"),
+    *("MAP", "T1 MAP", "T2 MAP", "T2_STAR"),
 }
-_T1 = r"(?:[se]|[23]d)?t1\w*|mp ?rage|[fi]?spgr|bravo|tfe|vibe|tfl"
-_T2 = r"(?:[se]|[23]d)?t2\w*"
-_FLAIR = r"\w*flair\w*|dark ?fluid|da fl|tirm"
-_BEFORE_CONTRAST = (
-    r"pre(?! ?op)(?:contrast|gad|gd)?|nativ\w*|plain|unenhanced|non ?(?:contrast|con|ce|gad|enhanced)|"
-    r"no (?:contrast|gad|gd|km)|without|w ?o|ohne|sans|sin|senza|minus c"
-)
-_AFTER_CONTRAST = (
-    r"post(?! ?(?:op|fossa))(?:contrast|gad|gd)?|gd|gad\w*|dotarem|prohance|multihance|magnevist|clariscan|contrast\w*|"
-    r"ce|km|mdc|plus c|c plus|enh|enhanced|t1w?(?: c|c|ce|gd|km|post)|ct1"
-)
 
 
 @dataclass(frozen=True)
@@ -37,16 +21,19 @@ class Evidence:
 
 def weighting_of(acquisition: Acquisition) -> Evidence:
     """The value is "t1", "t2" or "flair". Timing outranks the description, as in a "T1 FLAIR" or a dual echo."""
-    if word := _find(_NOT_ANATOMICAL, acquisition):
+    if word := unsuitable_word(acquisition.description):
         is_second_echo = word == "pd" and _timed_weighting(acquisition) == "t2"
         if not is_second_echo:
             return Evidence(None, f"'{word}' in its name")
     if kinds := _NOT_ANATOMICAL_TYPES.intersection(acquisition.image_type):
         return Evidence(None, f"image type {min(kinds)}")
+    if not acquisition.is_magnitude:
+        return Evidence(None, "not a magnitude image")
     if "EP" in acquisition.technique:
         return Evidence(None, "echo-planar")
     named, timed = _named_weighting(acquisition), _timed_weighting(acquisition)
-    if timed == "other":
+    # A balanced gradient echo, such as CISS, has a T1's timing and bright fluid.
+    if timed == "other" or (named.value == "t2" and _is_gradient_echo(acquisition) and timed == "t1"):
         return Evidence(None, _timing(acquisition))
     # An inversion time that the scanner left out makes a FLAIR's timing look like a T2's.
     if named.value and (timed in (None, named.value) or (named.value, timed) == ("flair", "t2")):
@@ -56,17 +43,19 @@ def weighting_of(acquisition: Acquisition) -> Evidence:
 
 def named_contrast(acquisition: Acquisition) -> Evidence:
     """The value is "before" or "after" the injection, if the description says."""
-    for value, pattern in (("before", _BEFORE_CONTRAST), ("after", _AFTER_CONTRAST)):
-        if word := _find(pattern, acquisition):
-            return Evidence(value, f"'{word.replace('plus c', '+c').replace('c plus', 'c+')}' in its name")
-    return Evidence(None, "")
+    return _named(contrast_word(acquisition.description))
 
 
 def _named_weighting(acquisition: Acquisition) -> Evidence:
-    for value, pattern in (("t1", f"ct1|{_T1}"), ("flair", _FLAIR), ("t2", _T2)):
-        if word := _find(pattern, acquisition):
-            return Evidence(value, f"'{word}' in its name")
-    return Evidence(None, "")
+    return _named(weighting_word(acquisition.description))
+
+
+def _named(found: tuple[str, str] | None) -> Evidence:
+    return Evidence(found[0], f"'{found[1]}' in its name") if found else Evidence(None, "")
+
+
+def _is_gradient_echo(acquisition: Acquisition) -> bool:
+    return not {"GR", "GRADIENT"}.isdisjoint(acquisition.technique)
 
 
 def _timed_weighting(acquisition: Acquisition) -> str | None:
@@ -75,7 +64,7 @@ def _timed_weighting(acquisition: Acquisition) -> str | None:
         return None
     if echo >= 60 and repetition >= 1500:
         return "flair" if inversion >= 1400 else "other" if inversion else "t2"
-    if {"GR", "GRADIENT"}.intersection(acquisition.technique):
+    if _is_gradient_echo(acquisition):
         # A gradient echo with a long echo time is weighted by T2*.
         return "t1" if echo < 12 else "other"
     if echo <= 35:
@@ -89,10 +78,3 @@ def _timed_weighting(acquisition: Acquisition) -> str | None:
 def _timing(acquisition: Acquisition) -> str:
     times = {"TR": acquisition.repetition_ms, "TE": acquisition.echo_ms, "TI": acquisition.inversion_ms}
     return ", ".join(f"{name} {time:g}" for name, time in times.items() if time) + " ms"
-
-
-def _find(pattern: str, acquisition: Acquisition) -> str | None:
-    spelled = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", acquisition.description).lower()
-    spelled = re.sub(r"(?<=\s)-c\b", " minus c", spelled.replace("+", " plus ").replace("t2*", "t2star "))
-    found = re.search(rf"\b(?:{pattern})\b", " ".join(re.findall(r"[^\W_]+", spelled)))
-    return found[0] if found else None
