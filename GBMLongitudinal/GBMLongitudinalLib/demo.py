@@ -1,5 +1,6 @@
 """A synthetic patient: surgery, radiotherapy, a response and then a recurrence, outlined by three simulated raters."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,9 +9,9 @@ from scipy import ndimage
 
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.files import write_volume
-from GBMCommonLib.imaging.phantom import Tumor, synthetic_head
+from GBMCommonLib.imaging.phantom import Head, Tumor
 from GBMCommonLib.imaging.segmentation_file import write_segmentation
-from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
+from GBMCommonLib.imaging.volume import Grid, Volume, occupied_box
 from GBMCommonLib.outputs import staged_folder
 from GBMCommonLib.progress import Progress, silent
 from GBMLongitudinalLib.followup.events import EVENT_COLUMNS
@@ -50,19 +51,24 @@ _RATERS = {"Rater-1": _Style(0.5, 0.5), "Rater-2": _Style(0.42, 0.6), "Rater-3":
 
 def write_demo_patient(folder: Path, progress: Progress = silent) -> Path:
     """Write the patient's folder inside `folder`, and return it."""
-    with staged_folder(folder / DEMO_PATIENT) as scratch:
-        for number, (timepoint, tumors) in enumerate(_TUMORS.items()):
-            progress(number / len(_TUMORS), f"Generating {timepoint}")
-            scans, truth = synthetic_head(tumors, spacing_mm=_SPACING_MM, seed=number)
-            rng = np.random.default_rng(number)
-            grid = _repositioned(truth.grid, rng)
-            (scratch / timepoint).mkdir()
-            write_volume(Volume(scans["t1c"].array.astype(np.int16), grid), scratch / timepoint, "t1c")
-            for rater, style in _RATERS.items():
-                labels = Volume(_as_rated(truth, style, rng), grid)
-                write_segmentation(labels, scratch / timepoint / f"labels-{rater}.seg.nrrd")
+    head = Head(_SPACING_MM)
+    with staged_folder(folder / DEMO_PATIENT) as scratch, ThreadPoolExecutor(2) as pool:
+        visits = [pool.submit(_write_visit, head, scratch / label, seed) for seed, label in enumerate(_TUMORS)]
+        for number, (label, visit) in enumerate(zip(_TUMORS, visits, strict=True)):
+            progress(number / len(visits), f"Generating {label}")
+            visit.result()
         write_csv(scratch / "events.csv", EVENT_COLUMNS, ((DEMO_PATIENT, *event) for event in _EVENTS))
     return folder / DEMO_PATIENT
+
+
+def _write_visit(head: Head, folder: Path, seed: int) -> None:
+    scans, truth = head.scanned(_TUMORS[folder.name], ("t1c",), seed)
+    rng = np.random.default_rng(seed)
+    grid = _repositioned(truth.grid, rng)
+    folder.mkdir()
+    write_volume(Volume(scans["t1c"].array.astype(np.int16), grid), folder, "t1c")
+    for rater, style in _RATERS.items():
+        write_segmentation(Volume(_as_rated(truth, style, rng), grid), folder / f"labels-{rater}.seg.nrrd")
 
 
 def _repositioned(grid: Grid, rng: np.random.Generator) -> Grid:
@@ -71,7 +77,7 @@ def _repositioned(grid: Grid, rng: np.random.Generator) -> Grid:
 
 
 def _as_rated(truth: Volume, style: _Style, rng: np.random.Generator) -> np.ndarray:
-    box = bounding_box(truth.array, 5) or ()
+    box = occupied_box(truth.array, 5)
     block, sigma = truth.array[box], 1 / truth.grid.spacing_mm
 
     def outline(mask: np.ndarray, level: float, blur_mm: float) -> np.ndarray:

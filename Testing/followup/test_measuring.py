@@ -171,9 +171,8 @@ def test_staple_matches_simpleitk():
     expected = sitk.GetArrayFromImage(
         reference.Execute([sitk.GetImageFromArray(mask.view(np.uint8)) for mask in masks])
     )
-    probability, sensitivity = staple(masks)
+    probability = staple(masks)
     assert np.abs(probability - expected).max() < 1e-3
-    assert sensitivity == pytest.approx(reference.GetSensitivity(), abs=1e-3)
 
 
 def test_the_consensus_passes_over_a_rater_who_is_far_off():

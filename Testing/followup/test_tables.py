@@ -5,7 +5,8 @@ import openpyxl
 import pytest
 
 from GBMCommonLib.errors import InputError
-from GBMLongitudinalLib.followup import spreadsheet
+from GBMLongitudinalLib.followup import sheets
+from GBMLongitudinalLib.followup.cells import parse_number
 from GBMLongitudinalLib.followup.event_table import read_event_table, with_events
 from GBMLongitudinalLib.followup.limits import MAX_RATERS, MAX_TABLE_MB, MAX_TABLE_ROWS, MAX_VISITS
 from GBMLongitudinalLib.followup.volume_table import read_volume_table
@@ -150,7 +151,7 @@ def test_too_many_visits_or_raters_are_refused(saved):
 
 
 def test_too_large_a_table_is_refused_before_it_is_parsed(saved, monkeypatch):
-    monkeypatch.delattr(spreadsheet, "_parsed")
+    monkeypatch.delattr(sheets, "_parsed")
     with pytest.raises(InputError, match="500,000 rows"):
         read_volume_table(saved(HEADER + "P,pre,R,1,1\n" * (MAX_TABLE_ROWS + 100)))
     path = saved(CLEAN)
@@ -194,3 +195,14 @@ def test_an_event_that_would_otherwise_be_lost_is_refused(saved, rows, cause):
         with_events(
             read_volume_table(saved(CLEAN)), read_event_table(saved(f"patient,timepoint,event,value\n{rows}", "e"))
         )
+
+
+@pytest.mark.parametrize("text", ["1,040.5", "1.040,5", "1\N{NO-BREAK SPACE}040,5", "1'040.5"])
+def test_thousands_are_read_where_their_mark_cannot_be_a_decimal_one(text):
+    assert parse_number(text) == 1040.5
+    assert (parse_number("1,040"), parse_number("1.040.5"), parse_number("10 40")) == (1.04, None, None)
+
+
+def test_accents_as_a_mac_stores_them_give_the_same_name(tmp_path):
+    (tmp_path / "a.csv").write_text("patient,timepoint,rater,cet_ml,nce_t2_ml\nP1,pre,Zoe\u0308,1,2", encoding="utf-8")
+    assert read_volume_table(tmp_path / "a.csv").raters == ("Zo\u00eb",)

@@ -82,3 +82,17 @@ def test_the_time_from_post_to_a_date_is_unknown_without_the_date_of_surgery():
 
 def test_surgery_in_a_week_with_two_scans_falls_between_them():
     assert groups("week-000-1", "week-000-2", events=[("week-000", "surgery")]) == ["pre", "post"]
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("2024年3月5日", "2024-03-05"),
+        ("ses-20240305", "2024-03-05"),
+        ("ses-preop", "pre"),
+        ("ses-02", "visit-2"),
+        ("post surgery", "post"),
+    ],
+)
+def test_bids_sessions_and_east_asian_dates_are_time_points(text, same):
+    assert parse_timepoint(text).key == parse_timepoint(same).key

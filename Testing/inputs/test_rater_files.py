@@ -158,3 +158,12 @@ def test_a_cropped_and_layered_file_saved_by_slicer_reads_right(tmp_path):
     labels = read_rater_file(tmp_path / "a.seg.nrrd").labels
     assert labels.array.size < ARRAY.size
     assert_same(resample(labels, LABELS.grid, nearest=True), LABELS)
+
+
+@pytest.mark.parametrize("value", [1, 255])
+def test_a_binary_mask_of_the_enhancing_tumor_leaves_the_other_compartments_missing(tmp_path, value):
+    enhancing = blocks().array == 4
+    path = save_nifti(tmp_path / "mask.nii", blocks().with_array(enhancing * np.uint8(value)))
+    rater = read_rater_file(path, "enhancing-mask")
+    np.testing.assert_array_equal(rater.labels.array, 4 * enhancing)
+    assert rater.compartments == {Compartment.ENHANCING}

@@ -18,6 +18,7 @@ CONVENTIONS: dict[str, dict[int, Compartment]] = {
     "decathlon": {1: _EDEMA, 2: _NECROSIS, 3: _ENHANCING},
     "hd-glio": {1: _EDEMA, 2: _ENHANCING},
     "deepbratumia": {1: _ENHANCING, 2: _NECROSIS, 3: _EDEMA},
+    "enhancing-mask": {1: _ENHANCING, 255: _ENHANCING},
 }
 _CHOICES = ", ".join(CONVENTIONS)
 # NIfTI's intensity scaling returns a stored 2 as 1.9999 or, from 8 bits, as 2.008.

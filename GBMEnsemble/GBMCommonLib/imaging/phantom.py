@@ -47,28 +47,40 @@ def synthetic_head(
     seed: int = 0,
 ) -> tuple[dict[str, Volume], Volume]:
     """Scans by sequence, and their true labels. The anatomy is always the same; `seed` changes the noise."""
-    field = Grid.axial(_FIELD_OF_VIEW_MM, 1.0, -(np.array(_FIELD_OF_VIEW_MM[::-1]) - 1) / 2)
-    grid = field.with_spacing(spacing_mm)
-    # Superior, posterior and left coordinates, shaped to broadcast.
-    sides = zip(grid.affine[2::-1, 3], grid.spacing_mm, grid.shape, strict=True)
-    axes = np.ix_(*((start + step * np.arange(size)).astype(np.float32) for start, step, size in sides))
+    return Head(spacing_mm, skull).scanned(tumors, sequences, seed)
 
-    tissue, brain = _anatomy(axes, _waves(field, grid, 7), skull)
-    lumps = 1 + 0.08 * _waves(field, grid, 13)
-    distances_mm = [_ellipsoid(axes, tumor.center_lps_mm[::-1], (1, 1, 1)) * lumps for tumor in tumors]
-    for tumor, distance_mm in zip(tumors, distances_mm, strict=True):
-        tissue[brain & (distance_mm < tumor.radius_mm + tumor.edema_mm) & (tissue != _FLUID)] = Compartment.EDEMA
-    for tumor, distance_mm in zip(tumors, distances_mm, strict=True):
-        tissue[brain & (distance_mm < tumor.radius_mm)] = Compartment.ENHANCING
-        tissue[brain & (distance_mm * lumps < tumor.radius_mm - tumor.rim_mm)] = Compartment.NECROSIS
 
-    rng, scans = np.random.default_rng(seed), {}
-    for sequence in sequences:
-        brightness = [_BRIGHTNESS.get(kind, _BRIGHTNESS[_AIR])[_SEQUENCES.index(sequence)] for kind in range(_FAT + 1)]
-        image = ndimage.gaussian_filter(np.array(brightness, np.float32)[tissue], 0.6 / grid.spacing_mm, truncate=2.5)
-        image = np.abs(image + 16 * rng.standard_normal(grid.shape, np.float32))
-        scans[sequence] = Volume(image if skull else image * brain, grid)
-    return scans, Volume(tissue * (tissue < _FLUID), grid)
+class Head:
+    """The healthy anatomy, made once for any number of visits."""
+
+    def __init__(self, spacing_mm: ArrayLike = 1.0, skull: bool = True) -> None:
+        field = Grid.axial(_FIELD_OF_VIEW_MM, 1.0, -(np.array(_FIELD_OF_VIEW_MM[::-1]) - 1) / 2)
+        self._grid, self._skull = field.with_spacing(spacing_mm), skull
+        # Superior, posterior and left coordinates, shaped to broadcast.
+        sides = zip(self._grid.affine[2::-1, 3], self._grid.spacing_mm, self._grid.shape, strict=True)
+        self._axes = np.ix_(*((start + step * np.arange(size)).astype(np.float32) for start, step, size in sides))
+        self._tissue, self._brain = _anatomy(self._axes, _waves(field, self._grid, 7), skull)
+        self._lumps = 1 + 0.08 * _waves(field, self._grid, 13)
+
+    def scanned(self, tumors: Sequence[Tumor], sequences: Sequence[str], seed: int) -> tuple[dict[str, Volume], Volume]:
+        tissue, grid, rng, scans = self._with_tumors(tumors), self._grid, np.random.default_rng(seed), {}
+        for sequence in sequences:
+            column = _SEQUENCES.index(sequence)
+            brightness = np.array([_BRIGHTNESS.get(kind, _BRIGHTNESS[_AIR])[column] for kind in range(_FAT + 1)], "f4")
+            image = ndimage.gaussian_filter(brightness[tissue], 0.6 / grid.spacing_mm, truncate=2.5)
+            image = np.abs(image + 16 * rng.standard_normal(grid.shape, np.float32))
+            scans[sequence] = Volume(image if self._skull else image * self._brain, grid)
+        return scans, Volume(tissue * (tissue < _FLUID), grid)
+
+    def _with_tumors(self, tumors: Sequence[Tumor]) -> np.ndarray:
+        tissue, brain, lumps = self._tissue.copy(), self._brain, self._lumps
+        distances_mm = [_ellipsoid(self._axes, tumor.center_lps_mm[::-1], (1, 1, 1)) * lumps for tumor in tumors]
+        for tumor, distance_mm in zip(tumors, distances_mm, strict=True):
+            tissue[brain & (distance_mm < tumor.radius_mm + tumor.edema_mm) & (tissue != _FLUID)] = Compartment.EDEMA
+        for tumor, distance_mm in zip(tumors, distances_mm, strict=True):
+            tissue[brain & (distance_mm < tumor.radius_mm)] = Compartment.ENHANCING
+            tissue[brain & (distance_mm * lumps < tumor.radius_mm - tumor.rim_mm)] = Compartment.NECROSIS
+        return tissue
 
 
 def _anatomy(axes: tuple[np.ndarray, ...], folds: np.ndarray, skull: bool) -> tuple[np.ndarray, np.ndarray]:

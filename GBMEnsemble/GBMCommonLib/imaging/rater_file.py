@@ -8,7 +8,7 @@ from GBMCommonLib.imaging.files import only_volume, open_image
 from GBMCommonLib.imaging.geometry import check_head_spacing
 from GBMCommonLib.imaging.segmentation_file import is_segmentation, read_segmentation
 from GBMCommonLib.imaging.segments import RaterLabels
-from GBMCommonLib.imaging.volume import bounding_box
+from GBMCommonLib.imaging.volume import occupied_box
 
 
 def read_rater_file(path: Path, convention: str | None = None) -> RaterLabels:
@@ -26,6 +26,6 @@ def read_rater_file(path: Path, convention: str | None = None) -> RaterLabels:
         return read_segmentation(image, path)
     check_head_spacing(image.grid, str(path))
     stored = only_volume(image, path)
-    block = stored.cropped(bounding_box(stored.array != 0) or (slice(0, 1),) * 3)
+    block = stored.cropped(occupied_box(stored.array != 0))
     labels = to_native(block, convention, str(path)).uncropped(stored.grid)
     return RaterLabels(labels, frozenset(CONVENTIONS[str(convention)].values()))

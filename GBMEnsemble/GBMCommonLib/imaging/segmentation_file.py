@@ -12,7 +12,7 @@ from GBMCommonLib.imaging.formats.nrrd import write_nrrd
 from GBMCommonLib.imaging.formats.stored import StoredImage, damaged
 from GBMCommonLib.imaging.segment_names import terminology_code
 from GBMCommonLib.imaging.segments import RaterLabels, Segment, merge_segments
-from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
+from GBMCommonLib.imaging.volume import Grid, Volume, occupied_box
 from GBMCommonLib.outputs import UNEDITED_FIELD
 
 SEGMENTATION_FORMAT = 1
@@ -52,8 +52,8 @@ def read_segmentation(image: StoredImage, path: Path) -> RaterLabels:
     if any(key.endswith("Representation") and "Fractional" in value for key, value in image.fields.items()):
         raise InputError(f"{path} holds fractional segments; convert them to a binary labelmap and save it again.")
     layers = image.read()
-    box = bounding_box(layers.any(axis=0)) or (slice(0, 1),) * 3
-    block = merge_segments(_segments(layers[(..., *box)], image.fields, path), image.grid.cropped(box), str(path))
+    box = occupied_box(np.logical_or.reduce(layers))
+    block = merge_segments(_segments(layers[:, *box], image.fields, path), image.grid.cropped(box), str(path))
     return RaterLabels(block.labels.uncropped(image.grid), block.compartments)
 
 

@@ -12,11 +12,8 @@ from GBMCommonLib.imaging.segment_names import (
     compartment_coded,
     compartment_named,
     names_healthy_tissue,
-    terminology_code,
 )
 from GBMCommonLib.imaging.volume import Grid, Volume
-
-__all__ = ["RaterLabels", "Segment", "compartment_of", "merge_segments", "terminology_code"]
 
 # Raters outline the whole FLAIR abnormality and then the core inside it, so later ones are painted over earlier ones.
 _PAINTING_ORDER = (

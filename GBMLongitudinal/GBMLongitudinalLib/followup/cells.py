@@ -8,6 +8,8 @@ from collections.abc import Iterable
 _BLANKS = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "missing", "-", "–", "\N{EM DASH}", "."}
 _INVISIBLE = dict.fromkeys((0x0, 0x1A, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF))
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?P<mark>[,.])\d{3}(?!(?P=mark))[,.]\d+|(?P<gap>[ '\u2019])\d{3}([,.]\d+)?)")
+"""Thousands whose mark cannot be taken for a decimal one."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -17,8 +19,8 @@ def squeezed(text: str) -> str:
 
 
 def tidied(text: str) -> str:
-    """Without stray spaces, or the invisible characters that come along when text is pasted."""
-    return " ".join(text.translate(_INVISIBLE).split())
+    """Without stray spaces or the invisible characters of pasted text, and with accents joined to their letters."""
+    return " ".join(unicodedata.normalize("NFC", text.translate(_INVISIBLE)).split())
 
 
 def is_blank(text: str) -> bool:
@@ -27,7 +29,10 @@ def is_blank(text: str) -> bool:
 
 def parse_number(text: str) -> float | None:
     """A finite number with a decimal point or a decimal comma, or None."""
-    plain = text.strip().replace("\N{FULLWIDTH FULL STOP}", ".").replace(",", ".").replace("−", "-")
+    plain = tidied(text).replace("\N{FULLWIDTH FULL STOP}", ".")
+    if grouped := _GROUPED.fullmatch(plain):
+        plain = plain.replace(grouped["mark"] or grouped["gap"], "")
+    plain = plain.replace(",", ".").replace("−", "-")
     return float(plain) + 0.0 if _NUMBER.fullmatch(plain) else None
 
 

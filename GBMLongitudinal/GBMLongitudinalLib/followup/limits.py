@@ -1,5 +1,7 @@
 """The largest studies that are read. Each limit is well above what a trial brings."""
 
+from pathlib import Path
+
 from GBMCommonLib.errors import InputError
 
 MAX_VISITS = 1000
@@ -24,3 +26,7 @@ def check_rater_count(count: int, patient: str) -> None:
             f"{patient} has {count:,} raters, more than the limit of {MAX_RATERS}; "
             "check that each rater has the same name at every visit."
         )
+
+
+def table_too_large(path: Path, limit: str) -> InputError:
+    return InputError(f"{path} is past the limit of {limit} for a table; split it by patient.")

@@ -31,8 +31,6 @@ class Consensus:
 
     probability: Volume
     differences: Volume
-    sensitivity: Mapping[str, float]
-    """The share of the estimated truth that each rater outlined."""
 
     @property
     def mask(self) -> Volume:
@@ -50,15 +48,15 @@ def consensus(outlines: Mapping[str, RaterOutline], compartment: str = "cet") ->
         return None
     labels = on_one_grid({rater: outlines[rater] for rater in raters})
     masks = [mask_of(labels[rater].array, compartment) for rater in raters]
-    probability, sensitivity = staple(masks)
+    probability = staple(masks)
     by_some, by_all = np.logical_or.reduce(masks), np.logical_and.reduce(masks)
     differences = np.where(by_all, np.uint8(3), by_some * (np.uint8(1) + (probability >= 0.5)))
     grid = labels[raters[0]].grid
-    return Consensus(Volume(probability, grid), Volume(differences, grid), dict(zip(raters, sensitivity, strict=True)))
+    return Consensus(Volume(probability, grid), Volume(differences, grid))
 
 
-def staple(masks: Sequence[np.ndarray]) -> tuple[np.ndarray, list[float]]:
-    """Warfield's probability of the true outline, and each rater's sensitivity.
+def staple(masks: Sequence[np.ndarray]) -> np.ndarray:
+    """Warfield's probability of the true outline.
 
     Voxels with the same votes have the same probability, so the estimate runs on the few distinct patterns of votes
     and not on the voxels.
@@ -66,7 +64,7 @@ def staple(masks: Sequence[np.ndarray]) -> tuple[np.ndarray, list[float]]:
     voted = np.logical_or.reduce(masks)
     probability = np.zeros(voted.shape, np.float32)
     if not voted.any():
-        return probability, [1.0] * len(masks)
+        return probability
     codes = sum(mask[voted].astype(np.int64) << bit for bit, mask in enumerate(masks))
     patterns, positions, counts = np.unique(codes, return_inverse=True, return_counts=True)
     votes = (np.append(patterns, 0)[:, None] >> np.arange(len(masks)) & 1).astype(bool)
@@ -83,7 +81,7 @@ def staple(masks: Sequence[np.ndarray]) -> tuple[np.ndarray, list[float]]:
         if np.abs(truth - previous).max() < 1e-7:
             break
     probability[voted], probability[~voted] = truth[positions], truth[-1]
-    return probability, sensitivity.tolist()
+    return probability
 
 
 @dataclass(frozen=True, eq=False)

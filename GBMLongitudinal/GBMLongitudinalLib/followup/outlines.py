@@ -7,7 +7,7 @@ import numpy as np
 
 from GBMCommonLib.imaging.compartments import NCE_T2, Compartment
 from GBMCommonLib.imaging.resampling import resample
-from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
+from GBMCommonLib.imaging.volume import Grid, Volume, occupied_box
 from GBMLongitudinalLib.followup.cells import name_order
 
 LABELS = {"cet": (Compartment.ENHANCING,), "nce_t2": NCE_T2}
@@ -29,7 +29,7 @@ class RaterOutline:
     def of(
         cls, labels: Volume, compartments: Collection[Compartment] = tuple(Compartment), *, automatic: bool = False
     ) -> "RaterOutline":
-        block = labels.cropped(bounding_box(labels.array) or (slice(0, 1),) * 3).reoriented()
+        block = labels.cropped(occupied_box(labels.array)).reoriented()
         copied = block.with_array(np.array(block.array, np.uint8, order="C"))
         return cls(copied, labels.grid, frozenset(compartments), automatic)
 

@@ -1,6 +1,7 @@
 """Time points as people spell them, and their order."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -21,13 +22,13 @@ _UNIT_DAYS = {
 }
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
-_DASHES = dict.fromkeys((0x2010, 0x2011, 0x2013), "-")
+_MARKS = {**dict.fromkeys((0x2010, 0x2011, 0x2013, *map(ord, "年月년월")), "-"), **dict.fromkeys(map(ord, "日일"))}
 _REPEAT = r"(?:[-_](?P<repeat>\d{1,2}))?"
 _CLOCK = r"(?:[t ,]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|utc|[+-]\d\d:?\d\d)?)?"
-_SURGICAL = re.compile(r"(pre|post)(?:[-_ ]?op(?:erative)?)?")
+_SURGICAL = re.compile(r"(pre|post)(?:[-_ ]?(?:op(?:erative)?|surgery))?")
 _ELAPSED = re.compile(rf"(?P<unit>[a-z]+)[-_ ]?(?P<count>-?\d{{1,5}}(?:\.\d+)?){_REPEAT}")
 _ELAPSED_NUMBER_FIRST = re.compile(rf"(?P<count>\d{{1,5}}(?:\.\d+)?)[-_ ]?(?P<unit>[a-z]+){_REPEAT}")
-_NUMBERED = re.compile(r"(?:visit|time|timepoint|tp|scan)[-_ ]?(\d{1,4})")
+_NUMBERED = re.compile(r"(?:visit|time|timepoint|tp|scan|ses|session)[-_ ]?(\d{1,4})")
 _YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})[-/._ ]+(?P<month>\d\d?)[-/._ ]+(?P<day>\d\d?)\.?{_REPEAT}{_CLOCK}")
 _COMPACT = re.compile(rf"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d){_REPEAT}")
 _YEAR_LAST = re.compile(rf"(?P<first>\d\d?)(?P<mark>[-/._]) ?(?P<second>\d\d?)[-/._] ?(?P<year>\d{{4}}|\d\d){_CLOCK}")
@@ -73,7 +74,7 @@ class Timepoint:
 def parse_timepoint(text: str, where: str = "", day_first: bool | None = None) -> Timepoint:
     """Read a time point. `where` is for messages, and `day_first` settles a date such as 03/04/2024."""
     label = " ".join(text.split())
-    plain = label.casefold().translate(_DASHES)
+    plain = re.sub(r"^ses-(?=\d{8}|[a-z])", "", unicodedata.normalize("NFKC", label).casefold().translate(_MARKS))
     culprit = f"'{label}' in {where}" if where else f"'{label}'"
     if match := _SURGICAL.fullmatch(plain):
         return Timepoint(label, "pre" if match[1] == "pre" else "post", 0)
