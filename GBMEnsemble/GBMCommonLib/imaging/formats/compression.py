@@ -10,4 +10,7 @@ else:
     from zlib_ng import gzip_ng as gzip
     from zlib_ng import zlib_ng as zlib
 
-__all__ = ["gzip", "zlib"]
+__all__ = ["LEVEL", "gzip", "zlib"]
+
+LEVEL = 2
+"""The fastest at which zlib-ng adapts its codes to the data. At 1, files are half as large again."""

@@ -15,7 +15,7 @@ from typing import Any, cast
 import numpy as np
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.formats.compression import gzip, zlib
+from GBMCommonLib.imaging.formats.compression import LEVEL, gzip, zlib
 from GBMCommonLib.imaging.formats.nifti_geometry import forms_of, grid_from_header
 from GBMCommonLib.imaging.formats.stored import StoredImage, damaged, two_dimensional, unusable_pixels
 from GBMCommonLib.imaging.geometry import check_size
@@ -90,7 +90,7 @@ def write_nifti(volume: Volume, path: Path) -> None:
     for name, value in fields.items():
         header[name] = value
     # Without a time stamp, equal images give equal files.
-    with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as stream:
+    with gzip.GzipFile(path, "wb", compresslevel=LEVEL, mtime=0) as stream:
         stream.write(bytes(header.data).ljust(_WRITTEN_OFFSET, b"\0"))
         stream.write(array.data.cast("B"))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.formats.compression import gzip
+from GBMCommonLib.imaging.formats.compression import LEVEL, gzip
 from GBMCommonLib.imaging.formats.stored import StoredImage, check_data_file, damaged, two_dimensional, unusable_pixels
 from GBMCommonLib.imaging.geometry import no_orientation, no_spacing
 from GBMCommonLib.imaging.volume import Volume
@@ -52,7 +52,7 @@ def write_nrrd(volume: Volume, path: Path, fields: Mapping[str, str] | None = No
         f"space origin: {_vector(volume.grid.affine[:3, 3])}",
         *(f"{key}:={value}" for key, value in (fields or {}).items()),
     ]
-    path.write_bytes("\n".join([*lines, "\n"]).encode() + gzip.compress(array.data.cast("B"), 1, mtime=0))
+    path.write_bytes("\n".join([*lines, "\n"]).encode() + gzip.compress(array.data.cast("B"), LEVEL, mtime=0))
 
 
 def _vector(values: Iterable[float]) -> str:
