@@ -14,7 +14,7 @@ from GBMLongitudinalLib.compartments.preparation import aligned
 class Segmentation:
     """`labels`, `brain_mask` and `confidence` lie on the T1c's own grid.
 
-    `confidence` is the method's belief in each voxel's label, from 0.5 to 1. The keys of `volumes_ml` are those of
+    `confidence` is the chance that each voxel's label is right, from 0.5 to 1. The keys of `volumes_ml` are those of
     `chances.MEASURES`. `ranges_ml` has those of them for which the model was calibrated: none for the forest.
     """
 
