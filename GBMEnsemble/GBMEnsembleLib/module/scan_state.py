@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from GBMCommonLib.imaging.volume import Grid, Volume
-from GBMCommonLib.scene.geometry import Node, array_of, is_warped
+from GBMCommonLib.scene.geometry import Node, array_of, is_warped, transforms_stamp
 from GBMCommonLib.scene.volumes import grid_of_node, volume_from_node
 from GBMCommonLib.scene.worker import Kept
 from GBMEnsembleLib.module import jobs
@@ -50,8 +50,8 @@ class ScanState:
         total = float(voxels.sum(dtype=float))
         return total if np.isfinite(total) else float(voxels.sum(dtype=float, where=np.isfinite(voxels)))
 
-    def _currentStamp(self) -> tuple[int, int]:
-        warp = self.node.GetParentTransformNode().GetTransformToWorldMTime() if is_warped(self.node) else 0
+    def _currentStamp(self) -> tuple[Any, ...]:
+        warp = transforms_stamp(self.node) if is_warped(self.node) else ()
         return self.node.GetImageData().GetMTime(), warp
 
 

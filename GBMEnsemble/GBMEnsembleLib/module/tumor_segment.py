@@ -9,9 +9,9 @@ from GBMCommonLib.imaging.brain_shape import largest_piece
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.measures import lesion_volumes_ml, volume_ml
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
-from GBMCommonLib.scene.geometry import Node, is_warped, share_parent
+from GBMCommonLib.scene.geometry import Node, is_warped, share_parent, transforms_stamp
 from GBMCommonLib.scene.records import Record
-from GBMCommonLib.scene.segments import add_segment, add_segmentation_node, read_segment, write_segment
+from GBMCommonLib.scene.segments import add_segment, add_segmentation_node, read_segment, set_source_scan, write_segment
 from GBMCommonLib.scene.volumes import add_node, file_beside, on_grid, volume_from_node, write_volume_node
 from GBMEnsembleLib.module.edits import Edits
 
@@ -97,15 +97,17 @@ class TumorSegment:
 
     def _stamp(self, grid: Grid) -> tuple[Any, ...]:
         segment = self.node.GetSegmentation().GetSegment(self.id)
-        labelmap, parent = segment.GetRepresentation("Binary labelmap"), self.node.GetParentTransformNode()
-        times = labelmap and labelmap.GetMTime(), parent and parent.GetTransformToWorldMTime()
-        return grid, segment, parent, self.node.GetSegmentation().GetNumberOfSegments(), *times
+        labelmap, count = (
+            segment.GetRepresentation("Binary labelmap"),
+            self.node.GetSegmentation().GetNumberOfSegments(),
+        )
+        return grid, segment, count, labelmap and labelmap.GetMTime(), transforms_stamp(self.node)
 
     def _addMissingNodes(self) -> None:
         scanNode: Node = self._case.reference("Scan")
         if not self.node:
             self._case.refer("Segmentation", add_segmentation_node(f"{scanNode.GetName()} tumor"))
-            self.node.SetNodeReferenceID(self.node.GetReferenceImageGeometryReferenceRole(), scanNode.GetID())
+            set_source_scan(self.node, scanNode)
             share_parent(self.node, scanNode)
             file_beside(self.node, scanNode)
         if not self.exists:
