@@ -1,12 +1,9 @@
 """The long steps, as the panel's worker process and the console both run them. This file never imports Slicer."""
 
-import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
 
-from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.dicom import is_dicom
-from GBMCommonLib.imaging.files import read_grid
+from GBMCommonLib.imaging.dicom.export import origin_on
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.scan import checked_scan
 from GBMCommonLib.imaging.volume import Volume
@@ -62,22 +59,11 @@ class Export:
 
 def export(prepared: PreparedScan, order: Export, progress: Progress = silent) -> None:
     progress(0.1, "Writing the files")
-    source = next((path for path in order.inputs if _is_dicom_of(path, prepared.original)), None)
+    source = next((path for path in order.inputs if origin_on(prepared.original.grid, path)), None)
     labels = order.mask.uncropped(order.outline.grid)
     write_results(
         order.folder, prepared.original, order.outline, labels, order.inputs, source=source, synthetic=order.synthetic
     )
-
-
-def _is_dicom_of(path: Path, scan: Volume) -> bool:
-    """DICOM results refer to the series' own slices, so the scan must not have moved. Slicer 5.10 cannot write them."""
-    if importlib.util.find_spec("highdicom") is None or not path.exists() or not is_dicom(path):
-        return False
-    try:
-        grid = read_grid(path)
-    except InputError:
-        return False
-    return scan.reoriented(grid).grid.matches(grid)
 
 
 def demo(progress: Progress = silent) -> tuple[Volume, Seeds]:

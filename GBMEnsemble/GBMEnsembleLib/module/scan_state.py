@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMCommonLib.scene.geometry import Node, array_of, is_warped, transforms_stamp
 from GBMCommonLib.scene.volumes import grid_of_node, volume_from_node
 from GBMCommonLib.scene.worker import Kept
@@ -22,7 +21,7 @@ class ScanState:
         self.node, self.grid = node, grid_of_node(node)
         self._stamp = self._currentStamp()
         # Slicer may reverse the slices when it reopens a scene, so what we store counts voxels in a fixed order.
-        self._fixedGrid: Grid = Volume(np.broadcast_to(0, self.grid.shape), self.grid).reoriented().grid
+        self._fixedGrid = self.grid.reoriented()
 
     @property
     def isValid(self) -> bool:

@@ -223,7 +223,8 @@ class Case(Holder):
         nodes = [node for visit in self.visits.values() for node in (visit.scanNodes | visit.raterNodes).values()]
         inputs = [*map(Path, self.value("Inputs")), *source_files(*nodes)]
         outlines = {label: visit.outlines for label, visit in self.visits.items()}
-        return jobs.ReportRequest(study, self.readT1c(), outlines, self.criteria, inputs)
+        provenance = {label: visit.provenance for label, visit in self.visits.items()}
+        return jobs.ReportRequest(study, self.readT1c(), outlines, provenance, self.criteria, inputs)
 
     def removing(self) -> Steps:
         self.store("IsPartial", True)

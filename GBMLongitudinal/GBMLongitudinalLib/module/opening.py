@@ -1,11 +1,14 @@
 """Reading a folder, scans or a table, for the worker process and the console. This file never imports Slicer."""
 
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.dicom.export import origin_on
+from GBMCommonLib.imaging.dicom.origin import Origin
 from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.imaging.scan import checked_scan
 from GBMCommonLib.imaging.sequences import SEQUENCES
@@ -13,7 +16,7 @@ from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, portion, silent
 from GBMLongitudinalLib.followup.alignment import preview, with_visits_aligned
 from GBMLongitudinalLib.followup.event_table import read_event_table, with_events
-from GBMLongitudinalLib.followup.folder import VisitFiles, events_file, find_patient
+from GBMLongitudinalLib.followup.folder import VisitFiles, events_file, find_patient, patient_files
 from GBMLongitudinalLib.followup.loading import (
     LoadedVisit,
     Settings,
@@ -25,10 +28,14 @@ from GBMLongitudinalLib.followup.loading import (
 from GBMLongitudinalLib.followup.measuring import measure_visit
 from GBMLongitudinalLib.followup.outlines import RaterOutline
 from GBMLongitudinalLib.followup.programs import AUTOMATIC_RATER
+from GBMLongitudinalLib.followup.sheets import is_workbook
 from GBMLongitudinalLib.followup.study import Patient, Study, Visit, check_timepoints
 from GBMLongitudinalLib.followup.timepoints import parse_timepoint
 from GBMLongitudinalLib.followup.volume_table import read_volume_table
 from GBMLongitudinalLib.module.segmenting import Automatic, SegmentRequest, compact, modules_for_method, segment
+
+if TYPE_CHECKING:
+    from GBMCommonLib.imaging.dicom.catalog import Series
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +43,8 @@ class VisitContents:
     scans: Mapping[str, Volume]
     outlines: Mapping[str, RaterOutline]
     automatic: Automatic | None = None
+    origin: Origin | None = None
+    """Of a T1c that we read from DICOM, or that was imported from it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +64,7 @@ def warm_up(progress: Progress = silent) -> None:
 
 def modules_for_tables(*paths: Path | None) -> list[str]:
     """The first-use packages without which these tables cannot be read."""
-    return ["openpyxl"] if any(path and path.suffix.lower() in (".xlsx", ".xlsm") for path in paths) else []
+    return ["openpyxl"] if any(path and is_workbook(path) for path in paths) else []
 
 
 def modules_for_folder(folder: Path, settings: Settings, events: Path | None = None) -> list[str]:
@@ -67,10 +76,7 @@ def modules_for_folder(folder: Path, settings: Settings, events: Path | None = N
 
 
 def read_folder(folder: Path, settings: Settings, events: Path | None = None, progress: Progress = silent) -> Contents:
-    table = read_event_table(events) if events else None
-    files = find_patient(folder, table)
-    if table:
-        table.check_mentions([files.name])
+    files = patient_files(folder, events)
     settings.check_raters(files.visits)
     kept: dict[str, VisitContents] = {}
 
@@ -81,7 +87,8 @@ def read_folder(folder: Path, settings: Settings, events: Path | None = None, pr
         if settings.method and will_segment(visit, settings):
             sources = {sequence: str(path) for sequence, path in visit.scans.items()}
             request = SegmentRequest(scans, settings.method, sources, models=settings.models)
-        loaded, kept[visit.timepoint.label] = _completed(loaded, scans, request, progress)
+        origin = origin_on(scans["t1c"].grid, visit.scans["t1c"]) if "t1c" in scans else None
+        loaded, kept[visit.timepoint.label] = _completed(loaded, scans, origin, request, progress)
         return loaded
 
     patient, _images = load_patient(files, settings, progress, load)
@@ -91,11 +98,11 @@ def read_folder(folder: Path, settings: Settings, events: Path | None = None, pr
 
 def read_scans(
     name: str,
-    visits: Mapping[str, Mapping[str, Volume | Callable[[], Volume]]],
+    visits: Mapping[str, Mapping[str, "Volume | Series"]],
     method: str | None,
     progress: Progress = silent,
 ) -> Contents:
-    """A patient from scans by time point and sequence. A scan may be a function that reads it."""
+    """A patient from scans or DICOM series, by time point and sequence."""
     timepoints = {label: parse_timepoint(label) for label in visits}
     check_timepoints(name, timepoints.values(), ())
     kept, measured, previews, models = {}, [], {}, dict[str, str]()
@@ -104,13 +111,13 @@ def read_scans(
         part = portion(progress, 0.9 * number / len(visits), 0.9 * (number + 1) / len(visits))
         part(0, f"Reading {label}")
         scans = {
-            sequence: checked_scan(scan() if callable(scan) else scan, f"The {SEQUENCES[sequence]} of {label}")
+            sequence: checked_scan(_volume(scan), f"The {SEQUENCES[sequence]} of {label}")
             for sequence, scan in given.items()
         }
         previews[timepoint.label] = preview(scans["t1c"])
         bare = LoadedVisit(Visit(timepoint), VisitImages(None, {}))
         request = SegmentRequest(scans, method, dict.fromkeys(scans, label)) if method else None
-        loaded, kept[timepoint.label] = _completed(bare, scans, request, part)
+        loaded, kept[timepoint.label] = _completed(bare, scans, _origin(given["t1c"]), request, part)
         measured.append(loaded.visit)
         models |= loaded.models
     patient = Patient(name, tuple(measured), models=models)
@@ -133,8 +140,25 @@ def demo(progress: Progress = silent) -> Contents:
         return replace(read_folder(folder, Settings(method=None), None, portion(progress, 0.5, 1)), inputs=())
 
 
+def _volume(scan: "Volume | Series") -> Volume:
+    return scan if isinstance(scan, Volume) else Volume(scan.stack.read(), scan.stack.grid)
+
+
+def _origin(scan: "Volume | Series") -> Origin | None:
+    if isinstance(scan, Volume):
+        return None
+    from GBMCommonLib.imaging.dicom.series_origin import origin_of
+
+    origin = origin_of(scan.stack, identified=False)
+    return origin if origin.names_its_images else None
+
+
 def _completed(
-    loaded: LoadedVisit, scans: Mapping[str, Volume], request: SegmentRequest | None, progress: Progress
+    loaded: LoadedVisit,
+    scans: Mapping[str, Volume],
+    origin: Origin | None,
+    request: SegmentRequest | None,
+    progress: Progress,
 ) -> tuple[LoadedVisit, VisitContents]:
     """The visit with its automatic rater, and what the scene needs of it."""
     visit, outlines, automatic = loaded.visit, dict(loaded.images.outlines), None
@@ -147,4 +171,5 @@ def _completed(
         outlines |= {AUTOMATIC_RATER: automatic.outline} if automatic.outline else {}
         visit = measure_visit(visit.timepoint, outlines, (*visit.notes, *automatic.notes))
         loaded = LoadedVisit(visit, VisitImages(loaded.images.scan, outlines), automatic.models)
-    return loaded, VisitContents({sequence: compact(scan) for sequence, scan in scans.items()}, outlines, automatic)
+    compacted = {sequence: compact(scan) for sequence, scan in scans.items()}
+    return loaded, VisitContents(compacted, outlines, automatic, origin)

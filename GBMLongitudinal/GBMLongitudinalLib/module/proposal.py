@@ -3,19 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.sequences import SEQUENCES
-from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, silent
 from GBMLongitudinalLib.followup.study import check_timepoints
 from GBMLongitudinalLib.followup.timepoints import parse_timepoint
-
-if TYPE_CHECKING:
-    from GBMCommonLib.imaging.dicom.catalog import Series
 
 
 @dataclass(frozen=True)
@@ -23,7 +18,7 @@ class Candidate:
     title: str
     reason: str
     source: Any
-    """A volume node, or a function that reads the scan."""
+    """A volume node, or a series of a PACS export."""
 
 
 @dataclass
@@ -90,13 +85,9 @@ def propose_export(folder: Path, progress: Progress = silent) -> Proposal:
     for study in find_studies(folder, progress):
         proposed = propose(study)
         candidates = {
-            key: Candidate(f"{key}: {series.description}", proposed.reasons[key], partial(_read_series, series))
+            key: Candidate(f"{key}: {series.description}", proposed.reasons[key], series)
             for key, series in study.series.items()
         }
         chosen = {each: proposed.chosen.get(each) for each in SEQUENCES if each not in proposed.questions}
         visits.append(ProposedVisit(study.patient, str(study.date or ""), candidates, chosen))
     return Proposal(visits)
-
-
-def _read_series(series: "Series") -> Volume:
-    return Volume(series.stack.read(), series.stack.grid)

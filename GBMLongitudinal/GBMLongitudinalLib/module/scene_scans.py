@@ -136,7 +136,7 @@ def _visits(patient: str, study: tuple, nodes: list[Node]) -> Iterator[ProposedV
 def _kind(node: Node) -> tuple[str | None, str]:
     """The sequence that the scan's name suggests, and why."""
     description = _attribute(node, "DICOM.SeriesDescription") or node.GetName()
-    acquisition = Acquisition(None, description, "MR", (), (), None, None, None, False, False)
+    acquisition = Acquisition(description=description)
     weighting, contrast = weighting_of(acquisition), named_contrast(acquisition)
     if weighting.value != "t1":
         return weighting.value, weighting.reason

@@ -29,6 +29,7 @@ class Automatic:
     moved: Mapping[str, Volume] = field(default_factory=dict)
     """The sequences that did not lie on the T1c, with their own voxels, put where they do."""
     models: Mapping[str, str] = field(default_factory=dict)
+    method: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,8 @@ def segment(request: SegmentRequest, progress: Progress = silent) -> Automatic:
         if not alignment.already_aligned
     }
     block = found.brain_mask.cropped(occupied_box(found.brain_mask.array))
-    return Automatic(found.notes, RaterOutline.of(found.labels, automatic=True), block, moved, dict(found.models))
+    outline = RaterOutline.of(found.labels, automatic=True)
+    return Automatic(found.notes, outline, block, moved, dict(found.models), found.method)
 
 
 def _moved(scan: Volume, matrix: np.ndarray) -> Volume:

@@ -133,7 +133,7 @@ class Session:
     def acceptProposal(self) -> None:
         assert self.proposal
         name, sources, given = self.proposal.patient, self.proposal.settled(), None
-        if not any(callable(source) for scans in sources.values() for source in scans.values()):
+        if all(isinstance(source, slicer.vtkMRMLNode) for scans in sources.values() for source in scans.values()):
             name, given = scene_scans.chosenVisits(sources, name)
             sources = scene_scans.readVisits(given, self.method)
 

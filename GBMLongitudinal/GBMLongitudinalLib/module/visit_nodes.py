@@ -1,6 +1,7 @@
 """One visit's scans, outlines, brain mask and alignment in the scene."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,16 +9,18 @@ import slicer
 from slicer.i18n import tr as _
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.dicom.origin import Origin
 from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.scene.geometry import Node, swap_ras_lps_matrix
 from GBMCommonLib.scene.segments import add_segmentation_node, segment_ids, set_source_scan
 from GBMCommonLib.scene.steps import Steps
-from GBMCommonLib.scene.volumes import add_node, add_volume_node, grid_of_node
+from GBMCommonLib.scene.volumes import add_node, add_volume_node, grid_of_node, source_files
 from GBMLongitudinalLib.followup.outlines import RaterOutline
 from GBMLongitudinalLib.followup.programs import AUTOMATIC_RATER
 from GBMLongitudinalLib.module import outline_nodes
 from GBMLongitudinalLib.module.holdings import Holder, isHeld
+from GBMLongitudinalLib.module.jobs import Provenance
 from GBMLongitudinalLib.module.opening import VisitContents
 from GBMLongitudinalLib.module.outline_nodes import Fingerprint, fingerprintOf, sameFingerprint
 from GBMLongitudinalLib.module.segmenting import Automatic
@@ -37,9 +40,9 @@ class Reading(NamedTuple):
 class VisitNodes(Holder):
     """Every visit stays in its scanner's space, so an outline fits its scan wherever it was drawn or is saved.
 
-    Values: Label, Title, AutomaticNotes, BrainVoxels, ScanCorners (where the T1c lay when it was opened, if the scene
-    says), and Raters, which gives each one's role, whether it is automatic, and the fingerprints of its outline as it
-    came (`original`) and as it was last measured (`measured`).
+    Values: Label, Title, AutomaticNotes, BrainVoxels, and Raters, which gives each one's role, whether it is automatic,
+    and the fingerprints of its outline as it came (`original`) and as it was last measured (`measured`). A scene may
+    lack AutomaticMethod, ScanCorners (where the T1c lay when it was opened) and Origin (its DICOM series).
     References: Scan.SEQUENCE, Rater.NUMBER, Brain, and Alignment, which takes the first scan's space to this one's.
     """
 
@@ -96,6 +99,16 @@ class VisitNodes(Holder):
         return bool(self.editedRaters()) or self._isBrainEdited or any(map(outline_nodes.hasUncountedSegment, ours))
 
     @property
+    def provenance(self) -> Provenance:
+        stored, node = self.value("Origin"), self.raterNodes.get(AUTOMATIC_RATER)
+        isUntouched = node and isHeld(node) and AUTOMATIC_RATER not in self.editedRaters()
+        return Provenance(
+            stored and Origin.from_stored(stored),
+            source_files(self.reference("Scan.t1c")),
+            self.value("AutomaticMethod") if isUntouched else None,
+        )
+
+    @property
     def _isBrainEdited(self) -> bool:
         node = self.reference("Brain")
         if not node or outline_nodes.stampOf(node) == self._writtenBrainStamp:
@@ -127,6 +140,7 @@ class VisitNodes(Holder):
             self._keepPreparation(contents.automatic)
             yield
         self.noteMeasured({rater: entry["original"] for rater, entry in self._raters.items()})
+        self.store("Origin", contents.origin and asdict(contents.origin))
         if "t1c" in contents.scans:
             self.store("ScanCorners", contents.scans["t1c"].grid.corners_lps_mm.tolist())
 
@@ -228,6 +242,7 @@ class VisitNodes(Holder):
 
     def _keepPreparation(self, automatic: Automatic) -> None:
         self.store("AutomaticNotes", list(automatic.notes))
+        self.store("AutomaticMethod", automatic.method)
         for sequence, scan in automatic.moved.items():
             self.release(f"Scan.{sequence}")
             self._addScan(sequence, scan)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -29,6 +30,11 @@ class DicomTarget:
     algorithm: str
     automatic: bool
 
+    @classmethod
+    def of(cls, origin: Origin, method: str | None) -> Self:
+        """`method` is the one whose outline this is, if nobody has touched it."""
+        return cls(origin, METHODS[method] if method else "reviewed outline", automatic=bool(method))
+
 
 def dicom_targets(files: PatientFiles, settings: Settings, identified: bool = False) -> dict[str, DicomTarget]:
     """By time point label, for each visit that will have an outline of ours on a T1c from DICOM."""
@@ -37,8 +43,7 @@ def dicom_targets(files: PatientFiles, settings: Settings, identified: bool = Fa
         automatic = will_segment(visit, settings)
         has_outline = automatic or name_key(AUTOMATIC_RATER) in map(name_key, visit.raters)
         if has_outline and "t1c" in visit.scans and (origin := find_origin(visit.scans["t1c"], identified)):
-            algorithm = METHODS[str(settings.method)] if automatic else "reviewed outline"
-            targets[visit.timepoint.label] = DicomTarget(origin, algorithm, automatic)
+            targets[visit.timepoint.label] = DicomTarget.of(origin, settings.method if automatic else None)
     return targets
 
 

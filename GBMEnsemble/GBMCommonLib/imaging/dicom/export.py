@@ -15,7 +15,7 @@ from GBMCommonLib.imaging.dicom.origin import Origin
 from GBMCommonLib.imaging.dicom.source_file import source_of
 from GBMCommonLib.imaging.files import read_grid
 from GBMCommonLib.imaging.measures import volume_ml
-from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.imaging.volume import Grid, Volume
 
 _UTF_8 = "ISO_IR 192"
 
@@ -48,7 +48,16 @@ def write_dicom_results(
 def find_origin(scan_path: Path, identified: bool = False) -> Origin | None:
     """Of a DICOM series or an imported T1c, unless it has no images to refer to."""
     origin = _series_origin(scan_path, identified) if is_dicom(scan_path) else _imported_origin(scan_path, identified)
-    return origin if origin and all(image.sop_instance_uid for image in origin.images) else None
+    return origin if origin and origin.names_its_images else None
+
+
+def origin_on(grid: Grid, scan_path: Path) -> Origin | None:
+    """Of a scan that was loaded some time ago, if its file can still be read and it has not moved off its images."""
+    try:
+        origin = find_origin(scan_path) if can_write_dicom() and scan_path.exists() else None
+    except InputError:
+        return None
+    return origin if origin and origin.grid.reoriented().matches(grid.reoriented()) else None
 
 
 def write_dicom_objects(

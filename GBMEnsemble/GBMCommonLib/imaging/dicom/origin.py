@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -27,9 +27,19 @@ class Origin:
     identifying: Mapping[str, str] | None = field(repr=False)
     """Those that do, if the user asked for them."""
 
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """From its `asdict`, after a trip through JSON."""
+        return cls(**{**stored, "images": [SourceImage(*image) for image in stored["images"]]})
+
     @property
     def grid(self) -> Grid:
         return Grid(tuple(self.shape), np.array(self.affine))
+
+    @property
+    def names_its_images(self) -> bool:
+        """Some converters and anonymizers leave out the UIDs, and results then have nothing to refer to."""
+        return all(image.sop_instance_uid for image in self.images)
 
     @property
     def files(self) -> list[tuple[str, str]]:

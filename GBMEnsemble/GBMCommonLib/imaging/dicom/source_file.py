@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.dicom.origin import Origin, SourceImage
+from GBMCommonLib.imaging.dicom.origin import Origin
 
 SOURCE_FILE = "dicom-source.json"
 SOURCE_FORMAT = 2
@@ -43,7 +43,7 @@ def read_source(path: Path) -> Source:
             stored["study_uid"],
             dict(stored["series"]),
             stored.get("study_time", ""),
-            origin and Origin(**{**origin, "images": [SourceImage(*image) for image in origin["images"]]}),
+            origin and Origin.from_stored(origin),
         )
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(
