@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from GBMCommonLib.errors import InputError, explained
 
 _CLEAR_LINE = "\r" + " " * 78 + "\r"
+_USAGE_STATUS = 2
 _EXTRAS = {"torch": "training", "sklearn": "training", "onnx": "training", "distributed": "cluster"}
 
 
@@ -23,6 +24,9 @@ def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> 
     """Call the `run` default of the chosen subcommand with the parsed arguments, and return the exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe cannot carry every letter of a path.
+    if not (sys.argv[1:] if argv is None else argv):
+        parser.print_help(sys.stderr)  # The usage line alone does not name the commands.
+        return _USAGE_STATUS
     arguments = parser.parse_args(argv)
     status = 1
     try:

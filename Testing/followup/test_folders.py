@@ -7,6 +7,7 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.files import write_volume
 from GBMCommonLib.imaging.phantom import Tumor, synthetic_head
 from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMLongitudinalLib.cli import main
 from GBMLongitudinalLib.followup.event_table import read_event_table
 from GBMLongitudinalLib.followup.folder import find_patient
 from GBMLongitudinalLib.followup.limits import MAX_VISITS
@@ -135,3 +136,27 @@ def test_labels_that_do_not_fit_the_scan_are_flagged(tmp_path):
     swapped, outside = load_patient(find_patient(tmp_path), Settings("native", method=None))[0].visits[0].notes
     assert "check the label convention" in swapped
     assert "B lie outside the scan" in outside
+
+
+@pytest.mark.parametrize(
+    ("given", "remedy"),
+    [
+        ("", "such as P1, or run 'gbm-longitudinal cohort'"),
+        ("P1/pre", "which holds this visit"),
+        ("P1/pre/t1c.nii.gz", "an image, not a table"),
+    ],
+)
+def test_a_report_on_the_wrong_level_of_a_study_names_the_right_one(tmp_path, capsys, given, remedy):
+    source = with_files(tmp_path / "study", "P1/pre/t1c.nii.gz") / given
+    assert main(["report", str(source), "--out", str(tmp_path / "out")]) == 1
+    assert remedy in capsys.readouterr().err
+
+
+def test_a_scan_beside_the_visits_is_not_left_out_unnoticed(tmp_path):
+    files = find_patient(with_files(tmp_path, "t1c.nii.gz", "notes.txt", "week-12/t1c.nii.gz"))
+    assert files.notes == ("t1c.nii.gz is in no visit's folder, and was left out.",)
+
+
+def test_the_bare_command_lists_what_it_can_do(capsys):
+    assert main([]) == 2
+    assert "cohort" in capsys.readouterr().err

@@ -248,3 +248,12 @@ def test_values_that_break_the_standard_reach_no_log_or_warning(tmp_path, caplog
     recwarn.clear()
     assert_same(read_scan(tmp_path), SCAN)
     assert (caplog.text, recwarn.list) == ("", [])
+
+
+def test_a_folder_of_converted_scans_is_not_read_as_the_series_below_it(tmp_path):
+    series = save_dicom(tmp_path / "export", dicom_slices(SCAN))
+    (series / "converted.nii").touch()
+    assert_same(read_volume(tmp_path), SCAN)
+    (tmp_path / "Quixote_t1c.nii.gz").touch()
+    assert "give the file or the subfolder" in refusal(tmp_path)
+    assert_same(read_volume(series), SCAN)

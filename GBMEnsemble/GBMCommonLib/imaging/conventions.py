@@ -37,7 +37,10 @@ def to_native(labels: Volume, convention: str | None, name: str) -> Volume:
     distinct = np.unique(stored)
     values = _whole_numbers(distinct, name)
     if convention is None:
-        raise InputError(f"{name} does not say what its values mean; name its label convention ({_CHOICES}).")
+        raise InputError(
+            f"{name} does not say what its values mean; "
+            f"name its label convention with --labels, or in Slicer under Label files ({_CHOICES})."
+        )
     check_convention(convention)
     meanings: dict[float, int] = {0: 0} | {float(value): int(part) for value, part in CONVENTIONS[convention].items()}
     unknown = [value for value in values if value not in meanings]

@@ -36,7 +36,7 @@ def install(requirements: list[str], wheels: Path = BUNDLED_WHEELS, progress: Pr
     if not requirements:
         return
     progress(0.1, "Installing packages")
-    # The log is a file and not a pipe, so that pip can finish even if we are cancelled.
+    # The log is a file and not a pipe, so that pip can finish even if we are canceled.
     with tempfile.TemporaryDirectory() as folder, (Path(folder) / "pip.log").open("w+b") as log:
         pins = Path(folder) / "installed.txt"
         pins.write_text(_installed_versions(), encoding="utf-8")

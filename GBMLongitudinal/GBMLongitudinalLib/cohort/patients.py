@@ -4,7 +4,7 @@ from pathlib import Path
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.files import IMAGE_SUFFIXES
-from GBMLongitudinalLib.followup.folder import is_timepoint, visible_entries
+from GBMLongitudinalLib.followup.folder import has_visits, is_timepoint, visible_entries
 
 PATIENTS = "patients"
 """The folder of the results that holds each patient's own report."""
@@ -21,19 +21,15 @@ def patient_folders(folder: Path, out: Path) -> list[Path]:
     patients = [path for path in candidates if _is_patient(path)]
     if not patients:
         raise InputError(f"{folder} holds no patient folders; give the folder that holds a folder for each patient.")
-    if all(is_timepoint(path.name) and not _has_visits(path) for path in patients):
+    if all(is_timepoint(path.name) and not has_visits(path) for path in patients):
         raise InputError(f"{folder} holds the visits of one patient; use 'gbm-longitudinal report' for it.")
     return patients
-
-
-def _has_visits(folder: Path) -> bool:
-    return any(entry.is_dir() and is_timepoint(entry.name) for entry in visible_entries(folder))
 
 
 def _is_patient(folder: Path) -> bool:
     """When in doubt it is one, so that it fails by name and does not go missing."""
     try:
-        if _has_visits(folder):
+        if has_visits(folder):
             return True
         if (folder / "report.html").exists() or any(folder.glob(f"{PATIENTS}/*/.checkpoints")):
             return False

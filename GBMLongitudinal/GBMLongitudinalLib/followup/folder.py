@@ -51,10 +51,9 @@ def find_patient(folder: Path, events: EventTable | None = None) -> PatientFiles
     name = folder.resolve().name if folder.name in ("", "..") else folder.name
     visits, notes = _visits(folder, name)
     if not visits:
-        raise InputError(
-            f"{folder} has no visit folders with scans or labels; give each visit a folder named by its time point "
-            "(2024-03-05, week-037), or sort a PACS export with 'gbm-longitudinal import'."
-        )
+        raise InputError(f"{folder} has no visit folders with scans or labels; {_remedy_for_no_visits(folder)}.")
+    loose = (path.name for path in visible_entries(folder) if path.is_file() and role_of(path))
+    notes += [f"{name} is in no visit's folder, and was left out." for name in loose]
     spelled = usual_spellings(rater for visit in visits for rater in visit.raters)
     check_rater_count(len(set(spelled.values())), name)
     visits = [replace(visit, raters={spelled[key]: path for key, path in visit.raters.items()}) for visit in visits]
@@ -92,11 +91,26 @@ def is_timepoint(name: str) -> bool:
     return True
 
 
+def has_visits(folder: Path) -> bool:
+    return any(entry.is_dir() and is_timepoint(entry.name) for entry in visible_entries(folder))
+
+
 def events_file(folder: Path) -> Path | None:
     found = [path for path in visible_entries(folder) if path.name.lower() in ("events.csv", "events.xlsx")]
     if len(found) > 1:
         raise InputError(f"{folder} has both {found[0].name} and {found[1].name}; keep one of them.")
     return found[0] if found else None
+
+
+def _remedy_for_no_visits(folder: Path) -> str:
+    if patient := next((path for path in visible_entries(folder) if path.is_dir() and has_visits(path)), None):
+        return f"give one patient's folder, such as {patient.name}, or run 'gbm-longitudinal cohort' on them all"
+    if is_timepoint(folder.resolve().name):
+        return "give the patient's folder, which holds this visit"
+    return (
+        "give each visit a folder named by its time point (2024-03-05, week-037), "
+        "or sort a PACS export with 'gbm-longitudinal import'"
+    )
 
 
 def _own_events(folder: Path, name: str) -> tuple[EventTable | None, list[str]]:

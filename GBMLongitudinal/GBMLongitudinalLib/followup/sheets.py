@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
+from GBMLongitudinalLib.followup.file_roles import image_stem
 from GBMLongitudinalLib.followup.limits import MAX_TABLE_MB, MAX_TABLE_ROWS, table_too_large
 
 TITLE_ROWS = 50
@@ -29,6 +30,8 @@ def read_sheets(path: Path, missing_columns: Callable[[Cells], list[str]]) -> It
     """A text file is one sheet, divided by the delimiter with which some line has the fewest `missing_columns`."""
     if not path.is_file():
         raise InputError(f"{path} is not a file; check the path.")
+    if image_stem(path):
+        raise InputError(f"{path} is an image, not a table; give the patient's folder that holds its visit.")
     if path.stat().st_size > MAX_TABLE_MB * 1e6:
         raise table_too_large(path, f"{MAX_TABLE_MB} MB")
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):

@@ -43,5 +43,5 @@ def sizeTable(control: Widget, columns: Sequence[str], rowCount: int, *, mostRow
     control.horizontalHeader().setFixedHeight(rowPixels)
     # Many columns keep a width that can be read, and scroll sideways.
     isWide = len(columns) > _FITTING_COLUMNS
-    control.horizontalHeader().minimumSectionSize = 96 if isWide else 60
+    control.horizontalHeader().minimumSectionSize = 116 if isWide else 60
     control.setFixedHeight((min(rowCount, mostRows) + 1 + isWide) * rowPixels + 2 * control.frameWidth)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.dicom.catalog import Series, find_series, list_files
+from GBMCommonLib.imaging.files import IMAGE_SUFFIXES
 from GBMCommonLib.imaging.formats.stored import StoredImage
 from GBMCommonLib.imaging.scan import MIN_SLICES
 
@@ -25,7 +26,19 @@ def only_series(path: Path) -> Series:
             f"{path} holds images of more than one patient; give the folder of one series, "
             "or sort the export with 'gbm-longitudinal import'."
         )
-    return _only_volume([series for series in found if len(series.frames) >= MIN_SLICES] or found, path)
+    series = _only_volume([series for series in found if len(series.frames) >= MIN_SLICES] or found, path)
+    _check_no_rival(path, series)
+    return series
+
+
+def _check_no_rival(folder: Path, series: Series) -> None:
+    """Whoever gives a folder of converted scans does not mean a series somewhere below it."""
+    images = (path for path in sorted(folder.glob("[!.]*")) if path.name.lower().endswith(IMAGE_SUFFIXES))
+    if series.instance.path.parent != folder and (image := next(images, None)):
+        raise InputError(
+            f"{folder} holds both {series.instance.identity.scrubbed(image.name)} and, in a subfolder, a DICOM series; "
+            "give the file or the subfolder that you mean."
+        )
 
 
 def _series_of_file(path: Path) -> Series:
