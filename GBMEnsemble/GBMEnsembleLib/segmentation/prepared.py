@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from threading import RLock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,6 +34,7 @@ class PreparedScan:
         self.working_grid = self.scan.grid.with_spacing(1.0)
         self._remove_skull = remove_skull
         self._kept: dict[str, tuple[object, Any]] = {}
+        self._lock = RLock()
 
     def warm_up(self) -> None:
         """Do now what the first outline would have to wait for."""
@@ -40,9 +42,10 @@ class PreparedScan:
 
     def recall(self, name: str, inputs: object, compute: Callable[[], T]) -> T:
         """The last result of that name if it came from equal inputs, or else a new one."""
-        if name not in self._kept or self._kept[name][0] != inputs:
-            self._kept[name] = inputs, compute()
-        return self._kept[name][1]
+        with self._lock:
+            if name not in self._kept or self._kept[name][0] != inputs:
+                self._kept[name] = inputs, compute()
+            return self._kept[name][1]
 
     @cached_property
     def with_skull(self) -> "PreparedScan":

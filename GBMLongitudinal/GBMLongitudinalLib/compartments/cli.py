@@ -23,7 +23,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         description="Each scan is a NIfTI, NRRD or MetaImage file or a DICOM folder. Only the T1c is required.",
     )
     for key, title in SEQUENCES.items():
-        segment.add_argument(f"--{key}", type=Path, metavar="SCAN", help=f"the {title}")
+        segment.add_argument(f"--{key}", type=Path, metavar="SCAN", help=f"the {title}" + "; required" * (key == "t1c"))
     segment.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     segment.add_argument("--method", choices=METHODS, default="network", help="default: %(default)s")
     segment.add_argument("--brain-mask", type=Path, metavar="FILE", help="use this mask instead of extracting one")

@@ -101,7 +101,7 @@ def _extracted(t1c: Volume, name: str) -> Volume:
 
 
 def _supplied(mask: Volume, t1c: Volume, name: str) -> Volume:
-    mask = resample(mask.with_array(mask.array >= 0.5), t1c.grid, nearest=True)
+    mask = resample(mask.with_array(mask.array > 0), t1c.grid, nearest=True)
     if not _SMALLEST_WHOLE_BRAIN_ML < (size_ml := volume_ml(mask)) < LARGEST_BRAIN_ML:
         raise InputError(
             f"{name} marks {size_ml:.0f} mL of the T1c, which is not the size of a brain; "
