@@ -13,7 +13,7 @@ def texture(seed, size=40):
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)
-@given(st.integers(0, 1000), st.floats(-0.25, 0.7))
+@given(st.integers(0, 1000), st.floats(-0.25, 0.7, allow_subnormal=False))
 def test_sharpening_moves_no_signal_across_the_edge_of_the_brain(seed, amount):
     image, inside = texture(seed, 12), texture(seed + 1, 12) > 0
     result = sharpened(image, amount, inside)
@@ -33,6 +33,11 @@ def test_a_blurred_or_sharpened_copy_ends_up_like_its_original(blur):
 def test_a_patch_without_detail_is_left_alone():
     flat = np.ones((20, 20, 20), np.float32)
     assert amount_to_standard(flat, flat > 0) == amount_to_standard(texture(0, 20), flat < 0) == 0
+
+
+def test_a_patch_of_mere_noise_is_left_alone():
+    noise = np.random.default_rng(0).standard_normal((20, 20, 20), np.float32)
+    assert amount_to_standard(noise, np.ones(noise.shape, bool)) == 0
 
 
 def test_only_the_axis_across_thick_slices_is_sharpened():

@@ -9,6 +9,7 @@ from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.training.cases import Case
 from GBMLongitudinalLib.compartments.chances import region_of
 from GBMLongitudinalLib.compartments.pipeline import segment_visit
 
@@ -137,8 +138,10 @@ def test_sequences_in_the_wrong_places_are_refused(its_scans, given, message):
         segment_visit({place: its_scans[key] for place, key in given.items()})
 
 
-def test_a_t1_without_contrast_in_place_of_the_t1c_is_pointed_out(its_scans):
-    result = segment_visit({"t1c": its_scans["t1"], "flair": its_scans["flair"]})
+def test_a_t1_without_contrast_in_place_of_the_t1c_is_pointed_out(real_data):
+    case = Case(real_data / "cases" / "BraTS2021_00014", "brats2021")
+    result = segment_visit({"t1c": case.scan("t1"), "flair": case.scan("flair")})
+    assert result.volumes_ml["enhancing"] < 0.5
     assert any("hardly enhances" in note for note in result.notes)
 
 

@@ -10,8 +10,10 @@ from GBMCommonLib.imaging.volume import Grid, Volume
 
 _THIN_SLICE_MM = 1.1
 _SLICE_AMOUNT = 0.2
+_T1C_SLICE_AMOUNT = 0.33  # Thin, bright rims gain most from blur. This keeps the training cases' median volume at 5 mm.
 _PATCH_MM = 72
 _STANDARD_SHARPNESS = 0.42
+_MERE_NOISE = (0.65, 0.75)  # Real scans stay below this sharpness, beyond which it tells nothing about edges.
 _BLURRING_AMOUNTS = (-0.1, -0.22)
 _SHARPENING_AMOUNTS = (0.15, 0.35, 0.7)
 _FEWEST_DIFFERENCES = 1000
@@ -35,10 +37,10 @@ def sharpened(image: np.ndarray, amount: ArrayLike, inside: np.ndarray | None = 
     return result
 
 
-def with_crisp_slices(scan: Volume, inside: np.ndarray | None = None) -> Volume:
+def with_crisp_slices(scan: Volume, inside: np.ndarray | None = None, *, is_t1c: bool = False) -> Volume:
     """The scan sharpened across thick slices, against the blur of slicing and of interpolating to 1 mm."""
     spacing_mm = scan.grid.spacing_mm
-    amounts = _SLICE_AMOUNT * (1 - spacing_mm**-2.0) * (spacing_mm > _THIN_SLICE_MM)
+    amounts = (_T1C_SLICE_AMOUNT if is_t1c else _SLICE_AMOUNT) * (1 - spacing_mm**-2.0) * (spacing_mm > _THIN_SLICE_MM)
     return scan.with_array(sharpened(scan.array, amounts, inside)) if amounts.any() else scan
 
 
@@ -59,7 +61,8 @@ def amount_to_standard(patch: np.ndarray, inside: np.ndarray) -> float:
         if (tried[amount] > _STANDARD_SHARPNESS) != too_sharp:
             break
     amounts = sorted(tried)
-    return float(np.interp(_STANDARD_SHARPNESS, np.maximum.accumulate([tried[key] for key in amounts]), amounts))
+    needed = np.interp(_STANDARD_SHARPNESS, np.maximum.accumulate([tried[key] for key in amounts]), amounts)
+    return float(needed * np.interp(tried[0.0], _MERE_NOISE, (1, 0)))
 
 
 def sharpness(patch: np.ndarray, inside: np.ndarray) -> float:

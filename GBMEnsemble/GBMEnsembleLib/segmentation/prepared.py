@@ -94,7 +94,7 @@ class PreparedScan:
         """Standardized values, and which of them come from the brain alone."""
         box = self.box_over(grid)
         block, inside = self.scan.cropped(box), self.inside(box)
-        values = self._levels.standardized(with_crisp_slices(block, inside).array)
+        values = self._levels.standardized(with_crisp_slices(block, inside, is_t1c=True).array)
         image = rescale(block.with_array(np.where(inside, values, np.float32(OUTSIDE_BRAIN))), grid).array
         return image, rescale(block.with_array(inside), grid).array > 0.99
 

@@ -37,17 +37,38 @@ def read_out_of_fold(
 
 
 def fit_weights(readings: Sequence[Reading], path: Path) -> None:
-    """Logistic regression, drawn toward the network alone. Each reading counts alike."""
+    """Logistic regression, drawn toward the network alone, then calibrated. Each reading counts alike."""
     columns, truth = (np.concatenate(parts) for parts in zip(*readings, strict=True))
     columns = np.column_stack([columns, np.ones(len(columns))])
+    bounds = [(_SMALLEST_WEIGHT, None)] * len(MEMBERS) + [(None, None)]
+    weights = _logistic_fit(columns, truth, _NETWORK_ALONE, bounds, shrinkage=_SHRINKAGE)
+    slope, growth = _calibration(columns @ weights, truth)
+    steps = [
+        ("score", "Gemm", "rows", "weights", "intercept"),
+        ("size", "Abs", "score"),
+        ("gain", "Gemm", "size", "growth", "slope"),
+        ("log_odds", "Mul", "score", "gain"),
+        ("confidence", "Sigmoid", "log_odds"),
+    ]
+    constants = {"weights": weights[:-1, None], "intercept": weights[-1:], "growth": [[growth]], "slope": [slope]}
+    save_graph(path, steps, {name: np.array(value) for name, value in constants.items()}, len(MEMBERS))
 
+
+def _calibration(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The slope and growth for which score * (slope + growth * |score|) is the log-odds of tumor.
+
+    A straight line, set by the many plain voxels, is too sure of those near the edge. The outline does not move.
+    """
+    columns = np.column_stack([scores, scores * np.abs(scores)])
+    return _logistic_fit(columns, truth, np.array([1.0, 0]), [(0.1, None), (0, None)], shrinkage=0)
+
+
+def _logistic_fit(
+    columns: np.ndarray, truth: np.ndarray, prior: np.ndarray, bounds: Sequence[tuple], *, shrinkage: float
+) -> np.ndarray:
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_odds, departure = columns @ weights, weights - _NETWORK_ALONE
-        value = np.mean(np.logaddexp(0, log_odds) - truth * log_odds) + _SHRINKAGE * departure @ departure
-        return value, (expit(log_odds) - truth) @ columns / len(truth) + 2 * _SHRINKAGE * departure
+        log_odds, departure = columns @ weights, weights - prior
+        value = np.mean(np.logaddexp(0, log_odds) - truth * log_odds) + shrinkage * departure @ departure
+        return value, (expit(log_odds) - truth) @ columns / len(truth) + 2 * shrinkage * departure
 
-    weights = minimize(
-        loss, _NETWORK_ALONE, jac=True, bounds=[(_SMALLEST_WEIGHT, None)] * len(MEMBERS) + [(None, None)]
-    ).x
-    steps = [("log_odds", "Gemm", "rows", "weights", "intercept"), ("confidence", "Sigmoid", "log_odds")]
-    save_graph(path, steps, {"weights": weights[:-1, None], "intercept": weights[-1:]}, len(MEMBERS))
+    return minimize(loss, prior, jac=True, bounds=bounds).x

@@ -9,22 +9,27 @@ from scipy import ndimage
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.sequences import SEQUENCES
+from GBMCommonLib.imaging.standardization import PERCENTILES
 from GBMCommonLib.imaging.tissue import sparse_sample
 from GBMCommonLib.imaging.volume import Volume
 from GBMLongitudinalLib.compartments.methods import model_file
-from GBMLongitudinalLib.compartments.network import rough_enhancing_ml
-from GBMLongitudinalLib.compartments.visit import Visit
+from GBMLongitudinalLib.compartments.network import rough_tumor
+from GBMLongitudinalLib.compartments.visit import Channel, Visit
 
 _STEP_MM = 3
 _SAMPLE = (slice(None, None, _STEP_MM),) * 3
+_HALVED = (slice(None, None, 2),) * 3
 
-# On the scale of `t1_likeness`, T1c scans score 0 to 6, FLAIR scans -5 to 3, and T2 scans under -3.
+# On the scale of `t1_likeness`, most T1c scans score 1 to 6, most FLAIR scans -4 to 1, and most T2 scans under -3.
 UNLIKE_T1 = 0.8
 _PLAINLY_NOT_T1 = -2.5
 _PLAINLY_MORE_LIKE_T1 = 2.0
+_LONGER_TAIL = 1.35
+_BRIGHT = 0.7
 
-_PLAIN_UPTAKE = 2.0
-_SWAPPED_RATIO, _SWAPPED_ML = 3, 1.0
+_PLAIN_GAIN = 1.3
+_PLAIN_LOSS = 0.45
+_LEAST_TUMOR_VOXELS = 125
 
 
 def check_distinct(scans: Mapping[str, Volume], names: Mapping[str, str]) -> None:
@@ -37,17 +42,19 @@ def check_distinct(scans: Mapping[str, Volume], names: Mapping[str, str]) -> Non
 
 
 def check_t1c(visit: Visit, names: Mapping[str, str]) -> None:
-    """Refuse a T1c that is a T2 or a FLAIR, or that has changed places with the T1."""
+    """Refuse a T1c that is a T2 or a FLAIR, or that has changed places with the T1.
+
+    Each suspicion needs a second sign, since large ventricles or a cyst can mislead any one.
+    """
     likeness = t1_likeness(visit, "t1c")
-    rivals = [key for key in ("t2", "flair") if key in visit.channels and likeness < UNLIKE_T1]
-    if likeness < _PLAINLY_NOT_T1 or any(t1_likeness(visit, key) > likeness + _PLAINLY_MORE_LIKE_T1 for key in rivals):
+    others = [key for key in ("flair", "t2") if key in visit.channels and likeness < UNLIKE_T1]
+    rivals = [key for key in others if t1_likeness(visit, key) > likeness + _PLAINLY_MORE_LIKE_T1]
+    is_t2 = likeness < _PLAINLY_NOT_T1 and _has_bright_fluid(visit.channels["t1c"])
+    suspects = rivals + ["t1c"] * (likeness < _PLAINLY_NOT_T1)
+    if is_t2 or any(_is_bright_throughout(visit, _rough_tumor(visit, true_t1c=key)) for key in suspects):
         raise InputError(f"{names['t1c']} does not look T1-weighted; give the T1 after contrast in its place.")
-    if "t1" in visit.channels and _uptake(visit) < _PLAIN_UPTAKE:
-        model, channels = load_model(model_file("network")), visit.channels
-        swapped = replace(visit, channels={**channels, "t1c": channels["t1"], "t1": channels["t1c"]})
-        swapped_ml = rough_enhancing_ml(swapped, model)
-        if swapped_ml > _SWAPPED_ML and swapped_ml > _SWAPPED_RATIO * rough_enhancing_ml(visit, model):
-            raise InputError(f"{names['t1']} shows enhancement that the T1c lacks; swap the two, or omit the T1.")
+    if "t1" in visit.channels and _has_changed_places(visit):
+        raise InputError(f"{names['t1']} shows enhancement that the T1c lacks; swap the two, or omit the T1.")
 
 
 def t1_likeness(visit: Visit, sequence: str) -> float:
@@ -62,12 +69,39 @@ def t1_likeness(visit: Visit, sequence: str) -> float:
     return float(score[abs(brightness - 0.7) < 0.15].mean() - score[abs(brightness - 0.35) < 0.15].mean())
 
 
-def _uptake(visit: Visit) -> float:
-    """The T1c's greatest excess over the T1, in units of the T1's over the T1c. Vessels alone mostly make it large."""
-    t1c, t1 = visit.channels["t1c"], visit.channels["t1"]
-    inside = ndimage.binary_erosion(t1.covered[_SAMPLE])
-    lost, gained = np.percentile((t1c.scaled(_SAMPLE) - t1.scaled(_SAMPLE))[inside], (0.5, 99.5))
+def _has_bright_fluid(channel: Channel) -> bool:
+    """Fluid gives the brain's values a long tail: a bright one on a T2, and a dark one on a T1."""
+    low, middle, high = (channel.landmarks[PERCENTILES.index(rank)] for rank in (10, 50, 90))
+    return bool(high - middle > _LONGER_TAIL * (middle - low))
+
+
+def _is_bright_throughout(visit: Visit, tumor: np.ndarray) -> bool:
+    """Whether most of the whole tumor is bright on the T1c, though edema and necrosis are dark on a T1."""
+    return bool(tumor.any() and np.median(visit.channels["t1c"].scaled(_HALVED)[tumor]) > _BRIGHT)
+
+
+def _has_changed_places(visit: Visit) -> bool:
+    """Whether the T1 outshines the T1c both in the tumor, as blood might, and in the vessels around it."""
+    channels = visit.channels
+    inside = ndimage.binary_erosion(channels["t1"].covered[_HALVED])
+    uptake = (channels["t1c"].scaled(_HALVED) - channels["t1"].scaled(_HALVED)) * inside
+    if _gain_over_loss(uptake[inside]) > _PLAIN_GAIN:
+        return False
+    tumor = _rough_tumor(visit, true_t1c="t1") & inside
+    if np.count_nonzero(tumor) < _LEAST_TUMOR_VOXELS:
+        return False
+    return _gain_over_loss(uptake[tumor]) < _PLAIN_LOSS and _gain_over_loss(uptake[inside & ~tumor]) < 1
+
+
+def _gain_over_loss(uptake: np.ndarray) -> float:
+    lost, gained = np.percentile(uptake, (0.5, 99.5))
     return float(gained / max(-lost, 1e-6))
+
+
+def _rough_tumor(visit: Visit, *, true_t1c: str) -> np.ndarray:
+    """The whole tumor at 2 mm, once the T1c has changed places with the named sequence."""
+    channels = {**visit.channels, "t1c": visit.channels[true_t1c], true_t1c: visit.channels["t1c"]}
+    return rough_tumor(replace(visit, channels=channels), load_model(model_file("network")))
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ _FINE_MIRRORINGS = ((), (1, 2, 3))
 _SUSPECT_LOGIT = -1.5
 _MARGIN_VOXELS = 5
 _COARSE_WEIGHTS = (0.3, 0.3, 0.15, 0.5)
-_FAINT_EDEMA_LOGIT = 0.45  # Without it, whole tumors come out 7 % too small on the training cases.
+_FAINT_EDEMA_LOGIT = 0.45  # Without it, whole tumors come out 4 % too small on the training cases.
 
 
 def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
@@ -55,10 +55,9 @@ def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
         return _consistent(chances, visit)
 
 
-def rough_enhancing_ml(visit: Visit, model: Model) -> float:
-    """The volume by one look at 2 mm."""
-    logits = _coarse_logits(model, *scaled_images(visit), _MIRRORINGS[:1])
-    return np.count_nonzero(logits[OUTPUTS.index("enhancing")] > 0) * 8 / 1000
+def rough_tumor(visit: Visit, model: Model) -> np.ndarray:
+    """A mask of the whole tumor from one look at 2 mm."""
+    return _coarse_logits(model, *scaled_images(visit), _MIRRORINGS[:1])[OUTPUTS.index("whole_tumor")] > 0
 
 
 def _coarse_logits(model: Model, images: np.ndarray, present: np.ndarray, mirrorings: Sequence[Axes]) -> np.ndarray:

@@ -63,7 +63,7 @@ def prepare(
             reference = Reference(t1c, mask)
             found = pool.map(lambda key: reference.register(scans[key], names[key]), others)
             alignments = dict(zip(others, found, strict=True))
-        images = {"t1c": rescale(with_crisp_slices(t1c.reoriented()), brain.grid).array}
+        images = {"t1c": rescale(with_crisp_slices(t1c.reoriented(), is_t1c=True), brain.grid).array}
         covered = {"t1c": brain.array}
         for key, alignment in alignments.items():
             covered[key] = covered_part(brain, shown[key], alignment.transform, names[key])
