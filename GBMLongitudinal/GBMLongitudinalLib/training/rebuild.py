@@ -14,7 +14,7 @@ from GBMLongitudinalLib.training.examples import Example
 from GBMLongitudinalLib.training.forest import train_forest
 from GBMLongitudinalLib.training.network import train_network
 
-_BRAIN_SHARE_OF_STEPS = 0.2
+_BRAIN_SHARE_OF_STEPS = 0.1
 
 
 def rebuild(
