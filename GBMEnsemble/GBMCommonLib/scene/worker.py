@@ -9,6 +9,7 @@ import importlib
 import os
 import pickle
 import queue
+import signal
 import sys
 import threading
 import time
@@ -19,6 +20,7 @@ from typing import Any, BinaryIO
 
 from GBMCommonLib.errors import Cancelled, InputError
 
+_NEXT_STEP_S = 0.3
 _GRACE_S = 3.0
 
 
@@ -70,9 +72,12 @@ class _Worker:
             pass
         except Exception:
             self._reply(self._latest, "failed", traceback.format_exc())
-        # The interrupt lets the task remove its scratch files; one that is deep in a library gets no longer than this.
-        _thread.interrupt_main()
+        # The task stops at its next step, or else by an interrupt, so that it can remove its scratch files. One that is
+        # deep in a library gets no longer than this.
+        self._latest = -1
         self._tasks.put(None)
+        time.sleep(_NEXT_STEP_S)
+        _thread.interrupt_main()
         time.sleep(_GRACE_S)
         os._exit(0)
 
@@ -113,4 +118,6 @@ def main() -> None:
     os.dup2(nowhere, 1)
     # Slicer's launcher sets this, and it would make SimpleITK load a plugin that was built for another ITK.
     os.environ.pop("ITK_AUTOLOAD_PATH", None)
+    # A parent that ignores interrupts would pass that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     _Worker(requests, replies).serve()
