@@ -13,7 +13,7 @@ def texture(seed, size=40):
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)
-@given(st.integers(0, 1000), st.floats(-0.25, 0.7, allow_subnormal=False))
+@given(st.integers(0, 1000), st.floats(-0.25, 0.7))
 def test_sharpening_moves_no_signal_across_the_edge_of_the_brain(seed, amount):
     image, inside = texture(seed, 12), texture(seed + 1, 12) > 0
     result = sharpened(image, amount, inside)

@@ -1,6 +1,7 @@
 """The training loop, built to learn much from few steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -54,11 +55,11 @@ class Fitting:
 
     def run(self, draw: DrawBatch, *, until: int | None = None, progress: Progress = silent) -> None:
         """Train up to step `until`, or to the end. A later call may draw from other cases."""
-        torch.set_flush_denormal(True)
         end = self._steps if until is None else until
         losses = []
         while self.step < end:
-            losses.append(self._take_step(*draw(np.random.default_rng(self.step))))
+            with _without_denormals():
+                losses.append(self._take_step(*draw(np.random.default_rng(self.step))))
             self.step += 1
             if self.step % _CHECKPOINT_STEPS == 0 or self.step == end:
                 self._save()
@@ -94,6 +95,16 @@ class Fitting:
         partial = self._checkpoint.with_suffix(".partial")
         torch.save({**state, "step": self.step, "velocities": self._velocities}, partial)
         partial.replace(self._checkpoint)
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Tiny gradients are very slow on a CPU. The setting changes all of the thread's arithmetic, so it is put back."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _orthogonalized(matrix: torch.Tensor) -> torch.Tensor:
