@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import pairwise
@@ -92,10 +93,9 @@ def a_patient_folder(folder, visits, template):
     return folder
 
 
-def cpu_seconds(work, *arguments):
-    start = time.process_time()
-    work(*arguments)
-    return time.process_time() - start
+def cpu_seconds(function, *arguments):
+    """The median of three runs."""
+    return np.median(timeit.repeat(lambda: function(*arguments), "gc.enable()", time.process_time, repeat=3, number=1))
 
 
 def scaling(_data, scratch):
