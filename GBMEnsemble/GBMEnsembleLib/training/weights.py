@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.training.graphs import save_graph
+from GBMCommonLib.training.logistic import fit_logistic
 from GBMEnsembleLib.segmentation.averaging import evidence
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.members import member_maps
@@ -41,7 +40,7 @@ def fit_weights(readings: Sequence[Reading], path: Path) -> None:
     columns, truth = (np.concatenate(parts) for parts in zip(*readings, strict=True))
     columns = np.column_stack([columns, np.ones(len(columns))])
     bounds = [(_SMALLEST_WEIGHT, None)] * len(MEMBERS) + [(None, None)]
-    weights = _logistic_fit(columns, truth, _NETWORK_ALONE, bounds, shrinkage=_SHRINKAGE)
+    weights = fit_logistic(columns, truth, _NETWORK_ALONE, bounds, shrinkage=_SHRINKAGE)
     slope, growth = _calibration(columns @ weights, truth)
     steps = [
         ("score", "Gemm", "rows", "weights", "intercept"),
@@ -60,15 +59,4 @@ def _calibration(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     A straight line, set by the many plain voxels, is too sure of those near the edge. The outline does not move.
     """
     columns = np.column_stack([scores, scores * np.abs(scores)])
-    return _logistic_fit(columns, truth, np.array([1.0, 0]), [(0.1, None), (0, None)], shrinkage=0)
-
-
-def _logistic_fit(
-    columns: np.ndarray, truth: np.ndarray, prior: np.ndarray, bounds: Sequence[tuple], *, shrinkage: float
-) -> np.ndarray:
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_odds, departure = columns @ weights, weights - prior
-        value = np.mean(np.logaddexp(0, log_odds) - truth * log_odds) + shrinkage * departure @ departure
-        return value, (expit(log_odds) - truth) @ columns / len(truth) + 2 * shrinkage * departure
-
-    return minimize(loss, prior, jac=True, bounds=bounds).x
+    return fit_logistic(columns, truth, np.array([1.0, 0]), [(0.1, None), (0, None)])

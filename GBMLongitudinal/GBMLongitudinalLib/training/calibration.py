@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import logit
 
 from GBMCommonLib.imaging.model import Model
 from GBMCommonLib.imaging.sequences import SEQUENCES
+from GBMCommonLib.training.logistic import fit_logistic
 from GBMLongitudinalLib.compartments.chances import MEASURES, Chances, measure_ml, region_of
 from GBMLongitudinalLib.compartments.confidence import SLOPES_KEY
 from GBMLongitudinalLib.compartments.forest import forest_chances
@@ -67,8 +67,5 @@ def _verdicts(chances: Chances, example: Example) -> Verdicts:
 def _slope(verdicts: Sequence[Verdicts]) -> float:
     """The factor on the log-odds of doubt that makes the mistakes likeliest."""
     doubt, wrong = (np.concatenate(parts) for parts in zip(*verdicts, strict=True))
-    log_odds = logit(doubt.astype(float))
-    fit = minimize_scalar(
-        lambda slope: np.sum(np.logaddexp(0, slope * log_odds) - wrong * slope * log_odds), bounds=(0.2, 2)
-    )
-    return round(float(fit.x), 2)
+    (slope,) = fit_logistic(logit(doubt.astype(float))[:, None], wrong, np.ones(1), [(0.2, 2)])
+    return round(float(slope), 2)
