@@ -14,9 +14,9 @@ from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.measures import volume_ml
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMLongitudinalLib.followup.agreement import dice_table
+from GBMLongitudinalLib.followup.lesions import with_lesions_followed
 from GBMLongitudinalLib.followup.maps import change_between, consensus, matrix_of, staple
 from GBMLongitudinalLib.followup.measuring import (
-    make_patient,
     measure_outline,
     measure_visit,
     with_alignments,
@@ -25,10 +25,14 @@ from GBMLongitudinalLib.followup.measuring import (
 from GBMLongitudinalLib.followup.outlines import RaterOutline
 from GBMLongitudinalLib.followup.response import assess
 from GBMLongitudinalLib.followup.storage import from_json, to_json
-from GBMLongitudinalLib.followup.study import Study
+from GBMLongitudinalLib.followup.study import Patient, Study
 from GBMLongitudinalLib.followup.timepoints import parse_timepoint
 
 HERE, ELSEWHERE = (25, 30, 20), (62, 30, 20)
+
+
+def make_patient(name, visits, events=()):
+    return with_lesions_followed(Patient(name, tuple(visits), tuple(events)))
 
 
 def outline(*specifications, grid=GRID):

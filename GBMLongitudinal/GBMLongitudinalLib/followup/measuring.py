@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMLongitudinalLib.followup.criteria import MEASURABLE_MM
-from GBMLongitudinalLib.followup.events import Event
 from GBMLongitudinalLib.followup.lesions import as_line, find_lesions, with_lesions_followed
 from GBMLongitudinalLib.followup.outlines import LABELS, RaterOutline, mask_of, on_one_grid, outer_corners_lps_mm
 from GBMLongitudinalLib.followup.study import (
@@ -56,11 +55,6 @@ def measure_visit(timepoint: Timepoint, outlines: Mapping[str, RaterOutline], no
     """Every rater's measurement, and the overlap of every pair."""
     measurements = {rater: measure_outline(outlines[rater]) for rater in in_name_order(outlines)}
     return Visit(timepoint, measurements, _overlaps(outlines, measurements), notes=tuple(notes))
-
-
-def make_patient(name: str, visits: Iterable[Visit], events: Iterable[Event] = ()) -> Patient:
-    """Measured visits as a patient, with each lesion followed through them."""
-    return with_lesions_followed(Patient(name, tuple(visits), tuple(events)))
 
 
 def with_edited_rater(
