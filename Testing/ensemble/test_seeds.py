@@ -61,7 +61,7 @@ def test_the_volume_of_interest_is_25_mm_around_the_seeds_and_between_the_end_sl
 def test_end_slices_marked_in_a_sagittal_view_limit_left_and_right():
     seeds = Seeds([(100, 90, 50), (100, 80, 55), (100, 85, 42)], ends_lps_mm=[(88, 86, 48), (112, 83, 52)])
     marks = Marks.of(seeds, GRID)
-    assert (marks.axis, marks.limits) == (2, (87.5, 112.5))
+    assert (marks.ends.axis, marks.ends.limits) == (2, (87.5, 112.5))
 
 
 @pytest.mark.parametrize(
@@ -70,17 +70,17 @@ def test_end_slices_marked_in_a_sagittal_view_limit_left_and_right():
 )
 def test_a_lone_end_slice_limits_its_side_and_a_tumor_seed_beyond_one_lifts_it(tumor_z, ends_z, limits):
     seeds = Seeds([(9, 9, z) for z in tumor_z], ends_lps_mm=[(9, 9, z) for z in ends_z])
-    assert Marks.of(seeds, GRID).limits == limits
+    assert Marks.of(seeds, GRID).ends.limits == limits
 
 
 def test_a_tumor_on_one_slice_is_limited_to_that_slice():
     marks = Marks.of(Seeds([(100, 90, 50)], ends_lps_mm=[(102, 88, 50), (97, 92, 50)]), GRID)
-    assert (marks.axis, marks.limits) == (0, (49.5, 50.5))
+    assert (marks.ends.axis, marks.ends.limits) == (0, (49.5, 50.5))
 
 
 def test_marks_made_by_scrolling_through_a_sagittal_view_need_only_one_seed():
     marks = Marks.of(Seeds([(100, 90, 50)], ends_lps_mm=[(88, 90, 50), (112, 90, 50)]), GRID)
-    assert (marks.axis, marks.limits) == (2, (87.5, 112.5))
+    assert (marks.ends.axis, marks.ends.limits) == (2, (87.5, 112.5))
 
 
 def a_tilted_grid():
@@ -90,15 +90,28 @@ def a_tilted_grid():
 
 
 @pytest.mark.parametrize("aside_mm", [-40, 0, 40])
-def test_marks_anywhere_on_true_axial_planes_do_not_cut_the_tumor_of_an_oblique_scan(aside_mm):
+def test_marks_anywhere_on_true_axial_planes_limit_an_oblique_scan_along_those_planes(aside_mm):
     grid, ends = a_tilted_grid(), np.array([(100, 80, 65), (100, 80, 95)])
     aside = np.add(ends, (0, aside_mm, 0))
     marks = Marks.of(Seeds([(100, 70, 80), (92, 86, 80), (110, 88, 80)], ends_lps_mm=aside), grid)
-    first, last = grid.to_index(ends)[:, 0]
-    assert first - 16 < marks.limits[0] < first < last < marks.limits[1] < last + 16
+    heights_mm = grid.to_world(np.moveaxis(np.indices(grid.shape)[:, :, ::7, ::7], 0, -1))[..., 2]
+    between = np.broadcast_to(marks.between_end_slices(), grid.shape)[:, ::7, ::7]
+    assert between[(heights_mm >= 65) & (heights_mm <= 95)].all()
+    assert not between[(heights_mm < 64) | (heights_mm > 96)].any()
+
+
+@pytest.mark.parametrize("step", [1, 0.5, (2, 1, 3), -1, (1, -1, 1)])
+def test_tilted_end_slices_stay_in_place_on_a_finer_coarser_or_flipped_grid(step):
+    seeds = Seeds([(100, 70, 80), (92, 86, 80), (110, 88, 80)], ends_lps_mm=[(100, 80, 65), (100, 80, 95)])
+    marks = Marks.of(seeds, a_tilted_grid())
+    grid = marks.grid.regridded((50.3, 100, 100), step, (30, 30, 30))
+    heights = marks.ends.height(marks.grid.to_index(grid.to_world(np.argwhere(np.ones(grid.shape)))).T)
+    expected = (heights > marks.ends.limits[0]) & (heights < marks.ends.limits[1])
+    assert 0 < expected.mean() < 1
+    np.testing.assert_array_equal(np.broadcast_to(marks.on(grid).between_end_slices(), grid.shape).ravel(), expected)
 
 
 def test_marks_on_an_oblique_scans_own_slices_are_exact():
     grid = a_tilted_grid()
     tumor, ends = grid.to_world([(50, 90, 95), (50, 110, 104)]), grid.to_world([(40, 20, 30), (62, 170, 90)])
-    assert Marks.of(Seeds(tumor, ends_lps_mm=ends), grid).limits == (39.5, 62.5)
+    assert Marks.of(Seeds(tumor, ends_lps_mm=ends), grid).ends.limits == (39.5, 62.5)

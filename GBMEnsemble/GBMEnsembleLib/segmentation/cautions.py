@@ -42,22 +42,26 @@ def mask_cautions(mask: Volume, marks: Marks, *, boxed_in: bool) -> Iterator[str
     at_scan_edge = np.array([[side.start == 0, side.stop == size] for side, size in sides])
     if (touched & at_scan_edge).any():
         yield "The outline reaches the edge of the scan, so the volume may be too small; use a scan of the whole tumor."
-    touched[marks.axis] &= np.isinf(marks.limits)
+    touched[marks.ends.axis] &= np.isinf(marks.ends.limits)
     if boxed_in and (touched & ~at_scan_edge).any():
         yield "The outline reaches the edge of the volume of interest, so it leaks or is cut off; add seeds there."
     if _ends_bluntly(mask.array, marks.on(mask.grid)):
-        view = ("axial", "coronal", "sagittal")[marks.grid.anatomical_axes.index(marks.axis)]
+        view = ("axial", "coronal", "sagittal")[marks.grid.anatomical_axes.index(marks.ends.axis)]
         yield f"The outline is still wide on a marked {view} end slice; move the mark if the tumor goes on beyond it."
 
 
 def _ends_bluntly(outlined: np.ndarray, marks: Marks) -> bool:
     """Whether an end slice cuts through the body of a lesion."""
-    slices, slice_mm = np.moveaxis(outlined, marks.axis, 0), marks.grid.spacing_mm[marks.axis]
-    ends = [round(at) for at in np.add(marks.limits, (0.5, -0.5)) if -0.5 < at < len(slices) - 0.5]
+    ends, slice_mm = marks.ends, marks.grid.spacing_mm[marks.ends.axis]
     width_mm = max(_BLUNT_WIDTH_SLICES * slice_mm, _BLUNT_WIDTH_MM)
     least_voxels = np.pi / 4 * width_mm**2 * slice_mm / marks.grid.voxel_volume_mm3
-    if not any(np.count_nonzero(slices[end]) > least_voxels for end in ends):
-        return False
-    lesions, count = label_lesions(slices)
-    areas = np.array([np.bincount(plane.ravel(), minlength=count + 1)[1:] for plane in lesions])
-    return bool((areas[ends] > np.maximum(_BLUNT_SHARE_OF_WIDEST * areas.max(axis=0), least_voxels)).any())
+    height = ends.height(np.nonzero(outlined))
+    for marked in np.add(ends.limits, (ends.half_slice, -ends.half_slice))[np.isfinite(ends.limits)]:
+        slices = np.rint(np.abs(height - marked)).astype(int)
+        if np.count_nonzero(slices == 0) > least_voxels:
+            lesions, count = label_lesions(outlined)
+            areas = np.zeros((slices.max() + 1, count + 1), int)
+            np.add.at(areas, (slices, lesions[outlined]), 1)
+            if (areas[0] > np.maximum(_BLUNT_SHARE_OF_WIDEST * areas.max(axis=0), least_voxels)).any():
+                return True
+    return False

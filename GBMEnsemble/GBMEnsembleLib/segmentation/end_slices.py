@@ -1,28 +1,75 @@
 """What the `first` and `last` marks mean: across which axis they limit the tumor, and where."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from GBMCommonLib.imaging.volume import Grid
 from GBMEnsembleLib.segmentation.seeds import Seeds
 
-NO_LIMITS = (-np.inf, np.inf)
-
 _SAME_PLANE_DECIMALS = 2
+_TILT_DECIMALS = 6
 
 
-def end_slices(seeds: Seeds, grid: Grid) -> tuple[int, tuple[float, float]]:
-    """The array axis across the user's slices, and the continuous indices of the end slices' outer faces."""
-    axis = _slice_axis(seeds, grid)
-    tumor = np.rint(grid.to_index(seeds.tumor_lps_mm)[:, axis])
-    crossed = np.rint(grid.to_index(_end_planes_lps_mm(seeds, grid, axis))[..., axis])
-    low, high = NO_LIMITS
-    if len(crossed) == 2:
-        low, high = crossed.min(), crossed.max()
-    elif len(crossed) == 1 and np.median(crossed) != np.median(tumor):  # A lone mark limits its own side.
-        low, high = (crossed.min(), high) if np.median(crossed) < np.median(tumor) else (low, crossed.max())
-    # A tumor seed beyond a mark overrules it.
-    low, high = low if low <= tumor.min() else -np.inf, high if high >= tumor.max() else np.inf
-    return axis, (float(low - 0.5), float(high + 0.5))
+@dataclass(frozen=True)
+class EndSlices:
+    """The tumor lies where a grid's `height` is between `limits`: the end slices' outer faces.
+
+    The height is the index along `axis`, plus `tilt` times the other two where the user's slices are not the grid's.
+    """
+
+    axis: int = 0
+    limits: tuple[float, float] = (-np.inf, np.inf)
+    tilt: tuple[float, ...] = (0.0, 0.0, 0.0)
+
+    @classmethod
+    def of(cls, seeds: Seeds, grid: Grid) -> "EndSlices":
+        axis = _slice_axis(seeds, grid)
+        planes = cls(axis, tilt=_tilt(seeds, grid, axis))
+        tumor, marked = (planes.height(grid.to_index(at).T) for at in (seeds.tumor_lps_mm, seeds.ends_lps_mm))
+        if not any(planes.tilt):
+            tumor, marked = np.rint(tumor), np.rint(marked)
+        low, high = planes.limits
+        if len(marked) == 2:
+            low, high = marked.min(), marked.max()
+        elif len(marked) == 1 and abs(marked[0] - np.median(tumor)) > 0.25:  # A lone mark limits its own side.
+            low, high = (marked[0], high) if marked[0] < np.median(tumor) else (low, marked[0])
+        low, high = float(low - planes.half_slice), float(high + planes.half_slice)
+        # A tumor seed beyond a mark overrules it.
+        return cls(axis, (low if low < tumor.min() else -np.inf, high if high > tumor.max() else np.inf), planes.tilt)
+
+    @property
+    def both_marked(self) -> bool:
+        return bool(np.isfinite(self.limits).all())
+
+    @property
+    def half_slice(self) -> float:
+        """How far from a plane the center of a voxel that it passes through can be."""
+        return (1 + float(np.abs(self.tilt).sum())) / 2
+
+    def height(self, indices: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        """`indices` holds an array for each axis. They may be an open grid."""
+        return sum((slope * at for slope, at in zip(self.tilt, indices, strict=True) if slope), indices[self.axis])
+
+    def reach(self, first: ArrayLike, last: ArrayLike) -> tuple[float, float]:
+        """The outermost indices along the axis at which the limits cross the block between two corners."""
+        rises = np.array(list(product(*np.transpose([first, last])))) @ self.tilt
+        return self.limits[0] - rises.max(), self.limits[1] - rises.min()
+
+    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+        """What lies between the limits, as a mask that broadcasts to the shape."""
+        height = self.height(np.indices(shape, sparse=True))
+        return (height >= self.limits[0]) & (height <= self.limits[1])
+
+    def moved(self, old: Grid, new: Grid) -> "EndSlices":
+        """The same planes on a grid whose `axis` still runs across them, in either direction."""
+        steps = np.linalg.solve(old.affine[:3, :3], new.affine[:3, :3])
+        normal, shift = self.height(steps), self.height(old.to_index(new.affine[:3, 3]))
+        low, high = sorted(float((limit - shift) / normal[self.axis]) for limit in self.limits)
+        return EndSlices(self.axis, (low, high), _as_tilt(normal, self.axis))
 
 
 def _slice_axis(seeds: Seeds, grid: Grid) -> int:
@@ -41,16 +88,15 @@ def _slice_axis(seeds: Seeds, grid: Grid) -> int:
     return max(range(3), key=evidence)
 
 
-def _end_planes_lps_mm(seeds: Seeds, grid: Grid, axis: int) -> np.ndarray:
-    """For each mark, points of its plane that the end slices must hold.
+def _tilt(seeds: Seeds, grid: Grid, axis: int) -> tuple[float, ...]:
+    """Left to itself, Slicer shows an oblique scan in the patient's planes. Seeds that share one were placed so."""
+    clicks, across = _clicks_lps_mm(seeds), _patient_axis(grid, axis)
+    in_patient_plane = _most_alike(clicks[:, across]) > _most_alike(grid.to_index(clicks)[:, axis])
+    return _as_tilt(grid.affine[across, :3] if in_patient_plane else np.eye(3)[axis], axis)
 
-    Left to itself, Slicer shows an oblique scan in the patient's planes, each of which crosses many of the scan's
-    slices. If the seeds were placed in such a plane, a mark stands for its plane above every tumor seed.
-    """
-    clicks, across, marks = _clicks_lps_mm(seeds), _patient_axis(grid, axis), seeds.ends_lps_mm[:, None]
-    if _most_alike(clicks[:, across]) <= _most_alike(grid.to_index(clicks)[:, axis]):
-        return marks
-    return np.concatenate([marks, np.where(np.arange(3) == across, marks, seeds.tumor_lps_mm)], axis=1)
+
+def _as_tilt(normal: np.ndarray, axis: int) -> tuple[float, ...]:
+    return tuple(np.round(normal / normal[axis] - np.eye(3)[axis], _TILT_DECIMALS).tolist())
 
 
 def _clicks_lps_mm(seeds: Seeds) -> np.ndarray:

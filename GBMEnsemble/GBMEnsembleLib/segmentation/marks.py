@@ -1,12 +1,12 @@
 """The user's seeds as voxel positions on one grid, and the volume of interest that they imply."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.volume import Box, Grid, clipped_box
-from GBMEnsembleLib.segmentation.end_slices import NO_LIMITS, end_slices
+from GBMEnsembleLib.segmentation.end_slices import EndSlices
 from GBMEnsembleLib.segmentation.seeds import Seeds
 
 _IN_PLANE_MARGIN_MM = 25.0  # Huo's.
@@ -14,13 +14,12 @@ _IN_PLANE_MARGIN_MM = 25.0  # Huo's.
 
 @dataclass(frozen=True, eq=False)
 class Marks:
-    """Continuous indices on `grid`. The tumor lies between `limits` along `axis`: the end slices' outer faces."""
+    """Continuous indices on `grid`."""
 
     grid: Grid
     tumor: np.ndarray
     background: np.ndarray
-    axis: int = 0
-    limits: tuple[float, float] = NO_LIMITS
+    ends: EndSlices = field(default_factory=EndSlices)
     name: str = ""
     """What messages call the seeds."""
 
@@ -35,26 +34,19 @@ class Marks:
         tumor, background = grid.to_index(seeds.tumor_lps_mm), grid.to_index(seeds.background_lps_mm)
         if set(map(tuple, np.rint(tumor))) & set(map(tuple, np.rint(background))):
             raise InputError(f"{seeds.name} has a tumor and a background seed in one voxel; delete one of them.")
-        return cls(grid, tumor, background, *end_slices(seeds, grid), seeds.name)
+        return cls(grid, tumor, background, EndSlices.of(seeds, grid), seeds.name)
 
     def seeds(self) -> Seeds:
         """The marks as a user would have placed them."""
         ends = np.repeat(self.tumor[:1], 2, axis=0)
-        ends[:, self.axis] = np.add(self.limits, (0.5, -0.5))
+        ends[:, self.ends.axis] += np.add(self.ends.limits, (0.5, -0.5)) - self.ends.height(self.tumor[0])
         to_world = self.grid.to_world
-        return Seeds(to_world(self.tumor), to_world(self.background), to_world(ends[np.isfinite(self.limits)]))
-
-    @property
-    def has_end_slices(self) -> bool:
-        return bool(np.isfinite(self.limits).all())
+        return Seeds(to_world(self.tumor), to_world(self.background), to_world(ends[np.isfinite(self.ends.limits)]))
 
     def on(self, grid: Grid) -> "Marks":
-        """The same marks on another grid along the same axes."""
-        shift = self.grid.to_index(grid.affine[:3, 3])[self.axis]
-        ratio = self.grid.spacing_mm[self.axis] / grid.spacing_mm[self.axis]
+        """The same marks on another grid, whose axes are in the same order."""
         tumor, background = (grid.to_index(self.grid.to_world(points)) for points in (self.tumor, self.background))
-        low, high = ((limit - shift) * ratio for limit in self.limits)
-        return Marks(grid, tumor, background, self.axis, (low, high), self.name)
+        return Marks(grid, tumor, background, self.ends.moved(self.grid, grid), self.name)
 
     def voxels(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
         """An array index for those of `points` (`tumor` or `background`) that lie on the grid."""
@@ -63,18 +55,16 @@ class Marks:
 
     def between_end_slices(self) -> np.ndarray:
         """A mask that broadcasts to the grid."""
-        positions = np.arange(self.grid.shape[self.axis])
-        inside = (positions >= self.limits[0]) & (positions <= self.limits[1])
-        return np.expand_dims(inside, tuple(axis for axis in range(3) if axis != self.axis))
+        return self.ends.mask(self.grid.shape)
 
     def volume_of_interest(self) -> Box:
         """The seeds' box, widened by 25 mm in plane and up to the end slices (or else by 25 mm too)."""
         points = np.concatenate([self.tumor, self.background])
         margin = _IN_PLANE_MARGIN_MM / self.grid.spacing_mm
         first, last = points.min(axis=0) - margin, points.max(axis=0) + margin
-        low, high = self.limits
+        axis, (low, high) = self.ends.axis, self.ends.reach(first, last)
         if np.isfinite(low):
-            first[self.axis] = min(low + 0.5, self.tumor[:, self.axis].min())
+            first[axis] = min(low + 0.5, self.tumor[:, axis].min())
         if np.isfinite(high):
-            last[self.axis] = max(high - 0.5, self.tumor[:, self.axis].max())
+            last[axis] = max(high - 0.5, self.tumor[:, axis].max())
         return clipped_box(first, last, self.grid.shape)

@@ -1,7 +1,5 @@
 """The seeded network, in a window that grows until it holds the tumor."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import expit
 
@@ -35,14 +33,7 @@ def confidence(region: Region) -> Volume:
     The panel asks twice, for its first outline and then for the ensemble's, so the last answer is kept.
     """
     marks, model = region.marks, load_model(region.models / _MODEL_FILE)
-    inputs = (
-        model.version,
-        marks.grid.affine.tolist(),
-        marks.tumor.tolist(),
-        marks.background.tolist(),
-        marks.axis,
-        marks.limits,
-    )
+    inputs = (model.version, marks.grid.affine.tolist(), marks.tumor.tolist(), marks.background.tolist(), marks.ends)
     return region.scan.recall("network", inputs, lambda: _in_growing_window(region))
 
 
@@ -58,11 +49,10 @@ def _in_growing_window(region: Region) -> Volume:
     margin = np.where(np.ptp(marks.tumor, axis=0) > _SPREAD_SEEDS_MM, _MARGIN_MM, _BLIND_MARGIN_MM)
     bounds = np.array([np.zeros(3), np.array(working.shape) - 1])
     reach = np.array([marks.tumor.min(axis=0) - margin, marks.tumor.max(axis=0) + margin])
-    for side, (limit, outward) in enumerate(zip(marks.limits, (-1, 1), strict=True)):
-        if np.isfinite(limit):
-            reach[side, marks.axis] = bounds[side, marks.axis] = limit + outward * _END_SLICE_MARGIN_MM
-
+    marked, axis = np.isfinite(marks.ends.limits), marks.ends.axis
     while True:
+        ends = np.add(marks.ends.reach(*reach), (-_END_SLICE_MARGIN_MM, _END_SLICE_MARGIN_MM))
+        reach[marked, axis] = bounds[marked, axis] = ends[marked]
         reach = np.clip(reach, *bounds)
         sides = np.maximum(np.ceil((reach[1] - reach[0]) / WINDOW_MULTIPLE) * WINDOW_MULTIPLE, _SMALLEST_SIDE_MM)
         start = np.floor(reach.mean(axis=0) - sides / 2 + 1)
@@ -79,9 +69,7 @@ def _in_growing_window(region: Region) -> Volume:
 def _predict(window: Region, *, mirrored: bool = False) -> Volume:
     image, marks = window.scan.standardized(window.grid), window.marks
     if mirrored:
-        last = np.array(image.shape) - 1
-        low, high = last[marks.axis] - marks.limits[1], last[marks.axis] - marks.limits[0]
-        marks = replace(marks, tumor=last - marks.tumor, background=last - marks.background, limits=(low, high))
+        marks = marks.on(window.grid.regridded(np.array(image.shape) - 1, -1, image.shape))
     inputs = network_inputs(np.flip(image) if mirrored else image, marks)
     logits = unfold(load_model(window.models / _MODEL_FILE)(inputs[None])[0])[0]
     logits = logits - _LOG_ODDS_PER_SLICE_MM * max(float(window.scan.scan.grid.spacing_mm.max()) - _THIN_SLICE_MM, 0)

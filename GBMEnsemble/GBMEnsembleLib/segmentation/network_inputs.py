@@ -27,7 +27,7 @@ def network_inputs(image: np.ndarray, marks: Marks) -> np.ndarray:
     guidance = [
         *(np.exp(np.maximum(squared / (-2 * mm**2), -20)) for mm in (2.5, 8) for squared in (to_tumor, to_background)),
         np.exp(np.sqrt(to_tumor) / -30),
-        *(_end_slice_maps(axes, marks) if marks.has_end_slices else (0, 0)),
+        *(_end_slice_maps(axes, marks) if marks.ends.both_marked else (0, 0)),
         min(seed_level, 4) / 2,
     ]
     channels = np.empty((IMAGES * len(folded) + GUIDANCE_CHANNELS, *folded.shape[1:]), np.float32)
@@ -47,10 +47,11 @@ def _squared_distances(axes: tuple[np.ndarray, ...], points: np.ndarray) -> np.n
 
 def _end_slice_maps(axes: tuple[np.ndarray, ...], marks: Marks) -> tuple[np.ndarray, np.ndarray]:
     """The depth between the end slices, and the ellipsoid that they span with the tumor seeds."""
-    low, high = marks.limits
+    ends, (low, high) = marks.ends, marks.ends.limits
     center = (marks.tumor.min(axis=0) + marks.tumor.max(axis=0)) / 2
     radii = np.maximum(np.ptp(marks.tumor, axis=0) / 2 + 5, 0.4 * (high - low))
-    center[marks.axis], radii[marks.axis] = (low + high) / 2, (high - low) / 2 + 1
-    depth = np.minimum(axes[marks.axis] - low, high - axes[marks.axis])
-    squared = sum(((axis - at) / radius) ** 2 for axis, at, radius in zip(axes, center, radii, strict=True))
-    return np.clip(depth / 6, -1, 1), np.maximum(1.6 - np.sqrt(squared), 0)
+    center[ends.axis], radii[ends.axis] = (low + high) / 2, (high - low) / 2 + 1
+    height = ends.height(axes)
+    leveled = [height if number == ends.axis else axis for number, axis in enumerate(axes)]
+    squared = sum(((axis - at) / radius) ** 2 for axis, at, radius in zip(leveled, center, radii, strict=True))
+    return np.clip(np.minimum(height - low, high - height) / 6, -1, 1), np.maximum(1.6 - np.sqrt(squared), 0)

@@ -55,7 +55,7 @@ class Region:
         seeds = np.zeros(self.grid.shape, bool)
         seeds[self.marks.voxels(self.marks.background)] = True
         if self.rough or not seeds.any():
-            for axis in {0, 1, 2} - {self.marks.axis}:
+            for axis in {0, 1, 2} - {self.marks.ends.axis}:
                 np.moveaxis(seeds, axis, 0)[[0, -1]] = True
         return seeds & ~self.tumor_seeds
 

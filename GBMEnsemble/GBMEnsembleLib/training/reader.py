@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from GBMCommonLib.imaging.volume import Volume
-from GBMEnsembleLib.segmentation.end_slices import NO_LIMITS
+from GBMEnsembleLib.segmentation.end_slices import EndSlices
 from GBMEnsembleLib.segmentation.marks import Marks
 
 
@@ -14,7 +14,7 @@ def protocol_marks(rng: np.random.Generator, tumor: Volume) -> Marks:
     at = _nearest(occupied, (occupied[0] + occupied[-1]) / 2)
     seeds = _tumor_points(rng, tumor, at, int(rng.integers(3, 6)), tidy=True)
     background = _background_points(rng, tumor, at, int(rng.integers(3, 6)), (3, 10))
-    return Marks(tumor.grid, seeds, background, 0, (occupied[0] - 0.5, occupied[-1] + 0.5))
+    return Marks(tumor.grid, seeds, background, EndSlices(0, (occupied[0] - 0.5, occupied[-1] + 0.5)))
 
 
 def untidy_marks(rng: np.random.Generator, tumor: Volume, image: np.ndarray) -> Marks:
@@ -30,14 +30,14 @@ def untidy_marks(rng: np.random.Generator, tumor: Volume, image: np.ndarray) -> 
         seeds = np.concatenate([seeds, _corrections(rng, tumor.array, -image, choice_of=5)])
         background = np.concatenate([background, _corrections(rng, ~tumor.array, image, choice_of=400)])
 
-    limits = NO_LIMITS
+    limits = EndSlices().limits
     if rng.random() < (0.25 if one_click else 0.75):
         slack = rng.uniform(-2, 5, 2) * (rng.random() < 0.4)
         # A tumor that leaves the window ends somewhere beyond it.
         slack += rng.uniform(0, 15, 2) * [first == 0, last == len(image) - 1]
         limits = (min(first - slack[0], seeds[:, 0].min()) - 0.5, max(last + slack[1], seeds[:, 0].max()) + 0.5)
     seeds, background = (points + rng.uniform(-0.4, 0.4, points.shape) for points in (seeds, background))
-    return Marks(tumor.grid, seeds, background, 0, limits)
+    return Marks(tumor.grid, seeds, background, EndSlices(0, limits))
 
 
 def _nearest(values: np.ndarray, wanted: float) -> int:

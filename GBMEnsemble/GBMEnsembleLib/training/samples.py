@@ -89,7 +89,8 @@ class Sampler:
 
         order = np.roll(np.arange(3), slice_axis)
         image, truth = image.transpose(order), window[_TUMOR : _CORE + 1].transpose(0, *order + 1)
-        marks = replace(marks, tumor=marks.tumor[:, order], background=marks.background[:, order], axis=slice_axis)
+        ends = replace(marks.ends, axis=slice_axis)
+        marks = replace(marks, tumor=marks.tumor[:, order], background=marks.background[:, order], ends=ends)
         # Interpolation has blurred the label; steepening it keeps the network's answers decided.
         return network_inputs(image, marks), fold(np.clip(3 * truth - 1, 0, 1))
 
