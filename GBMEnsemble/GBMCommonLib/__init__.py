@@ -1,3 +1,3 @@
 """What both GBMVolumetry modules use."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

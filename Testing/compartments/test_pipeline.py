@@ -131,6 +131,7 @@ def test_a_t1c_alone_that_lacks_the_top_of_the_brain_is_refused(its_scans):
         ({"t1c": "t1", "t1": "t1c"}, "The T1 shows enhancement that the T1c lacks"),
         ({"t1c": "flair", "flair": "t1c"}, "The T1c does not look T1-weighted"),
         ({"t1c": "t2"}, "The T1c does not look T1-weighted"),
+        ({"t1c": "flair"}, "The T1c does not look T1-weighted"),
     ],
 )
 def test_sequences_in_the_wrong_places_are_refused(its_scans, given, message):
@@ -153,6 +154,11 @@ def test_the_forest_names_the_sequences_that_it_lacks(its_scans):
 def test_a_tumor_outline_given_as_the_brain_mask_is_refused(its_scans, its_labels):
     with pytest.raises(InputError, match="not the size of a brain"):
         segment_visit(its_scans, brain_mask=its_labels)
+
+
+def test_the_mask_of_a_head_that_lay_elsewhere_is_refused(its_scans, its_result):
+    with pytest.raises(InputError, match="does not lie on the T1c's brain"):
+        segment_visit(its_scans, brain_mask=moved(its_result.brain_mask, shift_mm=(20, 10, 0)))
 
 
 def test_the_work_can_be_cancelled(a_head_with_skull):

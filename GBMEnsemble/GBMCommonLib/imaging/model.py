@@ -32,7 +32,8 @@ class Model:
         # Both commands call a model network.onnx, so their folders are easily mistaken for each other.
         if len(self._input.shape) != batch.ndim or self._input.shape[1] != batch.shape[1]:
             raise InputError(
-                f"The model {self._path} was made for another task; choose a folder that this command has trained."
+                f"The model {self._path} was made for another task or by an earlier release; "
+                "train it again with this command, into an empty folder."
             )
         return self._session.run(None, {self._input.name: np.ascontiguousarray(batch, np.float32)})[0]
 

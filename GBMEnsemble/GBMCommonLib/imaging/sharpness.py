@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 
 from GBMCommonLib.imaging.volume import Grid, Volume
 
+THICKEST_SLICE_MM = 7.0
+"""The networks are trained on slices up to this thickness."""
+
 _THIN_SLICE_MM = 1.1
 _SLICE_AMOUNT = 0.2
-_T1C_SLICE_AMOUNT = 0.33  # Thin, bright rims gain most from blur. This keeps the training cases' median volume at 5 mm.
 _PATCH_MM = 72
 _STANDARD_SHARPNESS = 0.42
 _MERE_NOISE = (0.65, 0.75)  # Real scans stay below this sharpness, beyond which it tells nothing about edges.
@@ -37,11 +39,16 @@ def sharpened(image: np.ndarray, amount: ArrayLike, inside: np.ndarray | None = 
     return result
 
 
-def with_crisp_slices(scan: Volume, inside: np.ndarray | None = None, *, is_t1c: bool = False) -> Volume:
+def with_crisp_slices(scan: Volume, inside: np.ndarray | None = None) -> Volume:
     """The scan sharpened across thick slices, against the blur of slicing and of interpolating to 1 mm."""
     spacing_mm = scan.grid.spacing_mm
-    amounts = (_T1C_SLICE_AMOUNT if is_t1c else _SLICE_AMOUNT) * (1 - spacing_mm**-2.0) * (spacing_mm > _THIN_SLICE_MM)
+    amounts = _SLICE_AMOUNT * (1 - spacing_mm**-2.0) * (spacing_mm > _THIN_SLICE_MM)
     return scan.with_array(sharpened(scan.array, amounts, inside)) if amounts.any() else scan
+
+
+def slice_cue(slice_mm: float) -> float:
+    """What tells a network how much of a rim's width is the blur of slicing: 0 up to 1 mm, and 1 at 5 mm."""
+    return (min(max(slice_mm, 1), THICKEST_SLICE_MM) - 1) / 4
 
 
 def central_patch(brain: Volume, grid: Grid) -> Grid:

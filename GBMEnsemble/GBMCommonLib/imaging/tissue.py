@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from GBMCommonLib.imaging.volume import Volume
 
 _SAMPLE_SPACING_MM = 4
+_SURFACE_SAMPLES = 2
+_FEWEST_SAMPLES = 100
 
 
 def sparse_sample(scan: Volume) -> Volume:
@@ -15,6 +18,16 @@ def sparse_sample(scan: Volume) -> Volume:
     steps = np.maximum(np.rint(_SAMPLE_SPACING_MM / scan.grid.spacing_mm), 1).astype(int)
     array = np.ascontiguousarray(scan.array[:: steps[0], :: steps[1], :: steps[2]])
     return Volume(array, scan.grid.regridded((0, 0, 0), steps, array.shape))
+
+
+def interior(brain: np.ndarray) -> np.ndarray:
+    """A sparse mask of the brain without its two outer layers, unless too little would remain.
+
+    How much fluid and half-blank voxels lie there depends on who stripped the scan and on how it was resampled since,
+    and can change a brain's spread of values by half.
+    """
+    deep = ndimage.binary_erosion(brain, iterations=_SURFACE_SAMPLES, border_value=1)
+    return deep if np.count_nonzero(deep) >= _FEWEST_SAMPLES else brain
 
 
 def padding_value(array: np.ndarray) -> float | None:
@@ -29,15 +42,15 @@ def padding_value(array: np.ndarray) -> float | None:
 
 @dataclass(frozen=True)
 class Levels:
-    """The 1st and 50th percentiles of a brain's values, and the distance from the 10th to the 90th."""
+    """The 1st and 50th percentiles of a brain's values, and the distance between a low and a high one."""
 
     dark: float
     median: float
     spread: float
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Levels":
-        dark, low, median, high = np.percentile(values, (1, 10, 50, 90)).tolist()
+    def of(cls, values: np.ndarray, tail_percent: float = 10) -> "Levels":
+        dark, low, median, high = np.percentile(values, (1, tail_percent, 50, 100 - tail_percent)).tolist()
         # A phantom can be so uniform that its percentiles coincide.
         return cls(dark, median, max(high - low, 0.02 * float(np.ptp(values))) or 1.0)
 

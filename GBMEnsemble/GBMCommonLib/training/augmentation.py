@@ -6,18 +6,21 @@ from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.sharpness import sharpened, with_crisp_slices
+from GBMCommonLib.imaging.sharpness import THICKEST_SLICE_MM, sharpened, with_crisp_slices
 from GBMCommonLib.imaging.volume import Grid, Volume
 
 _INTERPOLATION_BLUR = 1 / 12  # The amount of sharpening that offsets linear interpolation.
-_THICK_SLICE_SHARE = 0.2
+
+
+def random_turn(rng: np.random.Generator, max_degrees: float) -> np.ndarray:
+    """A 3 x 3 matrix that turns about a random axis."""
+    axis = rng.normal(size=3)
+    return Rotation.from_rotvec(axis / np.linalg.norm(axis) * rng.uniform(0, max_degrees), degrees=True).as_matrix()
 
 
 def random_pose(rng: np.random.Generator, *, max_degrees: float, scales: tuple[float, float]) -> np.ndarray:
-    """A 3 x 3 matrix that turns about a random axis and stretches. A scale above 1 makes the anatomy look smaller."""
-    axis = rng.normal(size=3)
-    turn = Rotation.from_rotvec(axis / np.linalg.norm(axis) * rng.uniform(0, max_degrees), degrees=True)
-    return turn.as_matrix() * np.exp(rng.uniform(*np.log(scales)) + rng.uniform(-0.1, 0.1, 3))
+    """A `random_turn` that also stretches. A scale above 1 makes the anatomy look smaller."""
+    return random_turn(rng, max_degrees) * np.exp(rng.uniform(*np.log(scales)) + rng.uniform(-0.1, 0.1, 3))
 
 
 def random_warp(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -63,17 +66,21 @@ def thick_slices(rng: np.random.Generator, image: np.ndarray, axis: int, thickne
     return rescale(with_crisp_slices(rescale(Volume(image, fine), thick)), fine).array
 
 
+def random_slice_mm(rng: np.random.Generator, thick_share: float) -> float:
+    return rng.triangular(1.1, 5, THICKEST_SLICE_MM) if rng.random() < thick_share else 1.0
+
+
 def with_other_sharpness(
-    rng: np.random.Generator, image: np.ndarray, inside: np.ndarray, voxel_mm: float, *, interpolated: bool
+    rng: np.random.Generator, image: np.ndarray, inside: np.ndarray, slice_voxels: float, interpolations: int
 ) -> np.ndarray:
     """A window of a prepared scan as it might come out of preparation, had it been scanned or stored differently.
 
     Its labels stay as they are, so that blur does not teach a larger volume.
     """
-    amount = _INTERPOLATION_BLUR * interpolated + rng.uniform(-0.08, 0.08)
-    if rng.random() < _THICK_SLICE_SHARE:
-        image = thick_slices(rng, image, int(rng.choice(3, p=[0.7, 0.15, 0.15])), rng.uniform(2, 6.5) / voxel_mm)
-        amount += rng.uniform(0, 0.15)
+    amount = _INTERPOLATION_BLUR * interpolations + rng.uniform(-0.06, 0.06)
+    if slice_voxels > 1:
+        image = thick_slices(rng, image, int(rng.choice(3, p=[0.7, 0.15, 0.15])), slice_voxels)
+        amount += rng.uniform(0, 0.18)
     return sharpened(image, amount, inside)
 
 

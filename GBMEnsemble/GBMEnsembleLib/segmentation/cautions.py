@@ -56,7 +56,7 @@ def _ends_bluntly(outlined: np.ndarray, marks: Marks) -> bool:
     width_mm = max(_BLUNT_WIDTH_SLICES * slice_mm, _BLUNT_WIDTH_MM)
     least_voxels = np.pi / 4 * width_mm**2 * slice_mm / marks.grid.voxel_volume_mm3
     height = ends.height(np.nonzero(outlined))
-    for marked in np.add(ends.limits, (ends.half_slice, -ends.half_slice))[np.isfinite(ends.limits)]:
+    for marked in ends.marked_heights[np.isfinite(ends.limits)]:
         slices = np.rint(np.abs(height - marked)).astype(int)
         if np.count_nonzero(slices == 0) > least_voxels:
             lesions, count = label_lesions(outlined)

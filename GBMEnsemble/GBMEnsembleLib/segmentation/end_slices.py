@@ -50,6 +50,10 @@ class EndSlices:
         """How far from a plane the center of a voxel that it passes through can be."""
         return (1 + float(np.abs(self.tilt).sum())) / 2
 
+    @property
+    def marked_heights(self) -> np.ndarray:
+        return np.add(self.limits, (self.half_slice, -self.half_slice))
+
     def height(self, indices: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """`indices` holds an array for each axis. They may be an open grid."""
         return sum((slope * at for slope, at in zip(self.tilt, indices, strict=True) if slope), indices[self.axis])

@@ -39,7 +39,7 @@ class Marks:
     def seeds(self) -> Seeds:
         """The marks as a user would have placed them."""
         ends = np.repeat(self.tumor[:1], 2, axis=0)
-        ends[:, self.ends.axis] += np.add(self.ends.limits, (0.5, -0.5)) - self.ends.height(self.tumor[0])
+        ends[:, self.ends.axis] += self.ends.marked_heights - self.ends.height(self.tumor[0])
         to_world = self.grid.to_world
         return Seeds(to_world(self.tumor), to_world(self.background), to_world(ends[np.isfinite(self.ends.limits)]))
 

@@ -21,10 +21,7 @@ _SMALLEST_SIDE_MM = 48
 _CLEARANCE_MM = 3
 _GROWTH_MM = 20
 _SMALLEST_LESION_TO_FOLLOW_MM3 = 100
-
-# Thick slices smear a rim over more voxels. This keeps the median volume of training cases averaged into such slices.
-_LOG_ODDS_PER_SLICE_MM = 0.08
-_THIN_SLICE_MM = 2.0
+_CONFIDENCE_TO_FOLLOW = 0.3  # The ensemble can tip such voxels into the outline.
 
 
 def confidence(region: Region) -> Volume:
@@ -53,7 +50,7 @@ def _in_growing_window(region: Region) -> Volume:
     while True:
         ends = np.add(marks.ends.reach(*reach), (-_END_SLICE_MARGIN_MM, _END_SLICE_MARGIN_MM))
         reach[marked, axis] = bounds[marked, axis] = ends[marked]
-        reach = np.clip(reach, *bounds)
+        reach = np.clip(reach, *bounds).round(3)  # Or a rounding error could move the window by a voxel.
         sides = np.maximum(np.ceil((reach[1] - reach[0]) / WINDOW_MULTIPLE) * WINDOW_MULTIPLE, _SMALLEST_SIDE_MM)
         start = np.floor(reach.mean(axis=0) - sides / 2 + 1)
         window = working.regridded(start, 1, tuple(sides))
@@ -70,15 +67,14 @@ def _predict(window: Region, *, mirrored: bool = False) -> Volume:
     image, marks = window.scan.standardized(window.grid), window.marks
     if mirrored:
         marks = marks.on(window.grid.regridded(np.array(image.shape) - 1, -1, image.shape))
-    inputs = network_inputs(np.flip(image) if mirrored else image, marks)
+    inputs = network_inputs(np.flip(image) if mirrored else image, marks, window.scan.scan.grid.spacing_mm.max())
     logits = unfold(load_model(window.models / _MODEL_FILE)(inputs[None])[0])[0]
-    logits = logits - _LOG_ODDS_PER_SLICE_MM * max(float(window.scan.scan.grid.spacing_mm.max()) - _THIN_SLICE_MM, 0)
     return Volume(expit(np.flip(logits) if mirrored else logits), window.grid)
 
 
 def _faces_touched(confidence: np.ndarray) -> np.ndarray:
     """For the near and the far face on each axis, whether a lesion comes up to it."""
-    tumor, touched = confidence > 0.5, np.zeros((2, 3), bool)
+    tumor, touched = confidence > _CONFIDENCE_TO_FOLLOW, np.zeros((2, 3), bool)
     if np.count_nonzero(tumor) == np.count_nonzero(tumor[(slice(_CLEARANCE_MM, -_CLEARANCE_MM),) * 3]):
         return touched
     lesions = label_lesions(tumor)[0]

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
+from GBMCommonLib.imaging.sharpness import slice_cue
 from GBMCommonLib.imaging.subvoxels import fold
 from GBMEnsembleLib.segmentation.marks import Marks
 
 IMAGES = 2
-GUIDANCE_CHANNELS = 8
+GUIDANCE_CHANNELS = 9
 WINDOW_MULTIPLE = 16
 OUTSIDE_BRAIN = -3.0
 """The standardized intensity given to everything outside the brain."""
@@ -15,7 +16,7 @@ OUTSIDE_BRAIN = -3.0
 _CROSS = np.concatenate([np.zeros((1, 3)), np.eye(3), -np.eye(3)]) * 0.7
 
 
-def network_inputs(image: np.ndarray, marks: Marks) -> np.ndarray:
+def network_inputs(image: np.ndarray, marks: Marks, slice_mm: float) -> np.ndarray:
     """The folded channels for a standardized 1 mm window: the image scaled in two ways, then maps of the marks."""
     samples = (marks.tumor[:, None] + _CROSS).reshape(-1, 3)
     at_seeds = ndimage.map_coordinates(image, samples.T, order=1, mode="nearest").reshape(len(marks.tumor), -1)
@@ -29,6 +30,7 @@ def network_inputs(image: np.ndarray, marks: Marks) -> np.ndarray:
         np.exp(np.sqrt(to_tumor) / -30),
         *(_end_slice_maps(axes, marks) if marks.ends.both_marked else (0, 0)),
         min(seed_level, 4) / 2,
+        slice_cue(slice_mm),
     ]
     channels = np.empty((IMAGES * len(folded) + GUIDANCE_CHANNELS, *folded.shape[1:]), np.float32)
     np.clip(folded, -2, 4, out=channels[: len(folded)])

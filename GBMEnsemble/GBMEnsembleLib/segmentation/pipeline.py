@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.chances import rescale_chances
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Volume
@@ -45,7 +46,11 @@ def segment(
         return Volume(np.clip(array, 0, 1), block.grid).reoriented(grid)
 
     # Weighing the maps after they had left the 1 mm grid would move the edge by a share of the scan's own voxel.
-    combined = on_block(averaging.weighted_confidence(members, models) if rules.weighted else averaging.mean(members))
+    combined = averaging.weighted_confidence(members, models) if rules.weighted else averaging.mean(members)
+    if rules.led_by_network:
+        combined = rescale_chances(Volume(combined, working.grid), Volume(allowed, block.grid)).array
+    else:
+        combined = on_block(combined)
     threshold = averaging.otsu_threshold(combined[allowed]) if rules.otsu else 0.5
     confidence = as_stored(obey(combined, block.marks) * between_ends if rules.led_by_network else combined)
     mask = cut_mask(confidence, threshold, seeds, grid, rules)

@@ -1,6 +1,7 @@
 """The part of the work that the seeds do not change."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from threading import RLock
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.brain import extract_brain, is_stripped
 from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.sharpness import amount_to_standard, central_patch, sharpened, with_crisp_slices
-from GBMCommonLib.imaging.tissue import Levels, padding_value, sparse_sample
+from GBMCommonLib.imaging.tissue import Levels, interior, padding_value, sparse_sample
 from GBMCommonLib.imaging.volume import Box, Grid, Volume, clipped_box
 from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN
 
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 # Room for a tumor that bulges past the brain mask. Only the network gets it: it has learned to ignore the skull.
 _BRAIN_MARGIN_MM = 4.0
+_SPREADS_PER_UNIT = 1.3  # Puts most enhancement inside the range that the network is shown.
 
 
 class PreparedScan:
@@ -94,7 +96,7 @@ class PreparedScan:
         """Standardized values, and which of them come from the brain alone."""
         box = self.box_over(grid)
         block, inside = self.scan.cropped(box), self.inside(box)
-        values = self._levels.standardized(with_crisp_slices(block, inside, is_t1c=True).array)
+        values = self._levels.standardized(with_crisp_slices(block, inside).array)
         image = rescale(block.with_array(np.where(inside, values, np.float32(OUTSIDE_BRAIN))), grid).array
         return image, rescale(block.with_array(inside), grid).array > 0.99
 
@@ -148,12 +150,13 @@ class PreparedScan:
 
     @cached_property
     def _levels(self) -> Levels:
-        return Levels.of(self.sample.array[self.sample_brain])
+        levels = Levels.of(self.sample.array[interior(self.sample_brain)])
+        return replace(levels, spread=_SPREADS_PER_UNIT * levels.spread)
 
     @cached_property
     def black(self) -> float:
         """The value of no signal. Z-scoring moves it, and ratios of intensities need it back."""
-        dark, median = self._levels.dark, self._levels.median
-        if self._padding is not None and self._padding <= dark:
+        levels = Levels.of(self.sample.array[self.sample_brain])
+        if self._padding is not None and self._padding <= levels.dark:
             return self._padding
-        return 0.0 if dark >= 0 and median > 0 else dark - 0.3 * self._levels.spread
+        return 0.0 if levels.dark >= 0 and levels.median > 0 else levels.dark - 0.3 * levels.spread

@@ -8,7 +8,7 @@ import torch
 
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.training.fitting import Fitting
-from GBMCommonLib.training.losses import region_loss
+from GBMCommonLib.training.losses import twin_loss
 from GBMCommonLib.training.unet import UNet
 from GBMEnsembleLib.segmentation.network_inputs import GUIDANCE_CHANNELS, IMAGES
 from GBMEnsembleLib.training.samples import Sampler, Subject
@@ -35,7 +35,7 @@ def fit_network(
     torch.manual_seed(0)
     network = UNet(images=IMAGES, extra_channels=GUIDANCE_CHANNELS, classes=len(_CLASS_WEIGHTS), widths=_WIDTHS)
     torch.nn.init.constant_(network.offsets.bias, -3.0)
-    loss = partial(region_loss, weights=_CLASS_WEIGHTS)
+    loss = partial(twin_loss, weights=_CLASS_WEIGHTS)
     fitting = Fitting(network, loss, steps=steps, checkpoint=fold_model.with_suffix(".checkpoint"))
     if not fold_model.exists():
         fitting.run(Sampler(subjects), until=round(steps * _HELD_OUT_SHARE_OF_STEPS), progress=progress)

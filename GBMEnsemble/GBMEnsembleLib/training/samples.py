@@ -7,17 +7,25 @@ import numpy as np
 from scipy import ndimage
 
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
-from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field, with_other_sharpness
+from GBMCommonLib.training.augmentation import (
+    cut_window,
+    random_pose,
+    random_slice_mm,
+    random_warp,
+    smooth_field,
+    with_other_sharpness,
+)
 from GBMCommonLib.training.lesions import faded, pasting_share
-from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN, WINDOW_MULTIPLE, network_inputs
+from GBMCommonLib.training.twins import THICK_SLICE_SHARES, Twin
+from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN, network_inputs
 from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.reader import untidy_marks
 
 _IMAGE, _TUMOR, _CORE, _OUTSIDE_MM = range(4)
 _CONTEXT_MM = 55
-_WINDOW_SIDES_MM = (48, 96)
+_WINDOW_SIDES_MM = {48: 0.3, 64: 0.35, 80: 0.25, 96: 0.1}
 _UNTURNED_SHARE = 0.3
 _WARPED_SHARE = 0.4
 _SATELLITE_SHARE = 0.1
@@ -51,28 +59,38 @@ class Subject:
 
 
 class Sampler:
-    """Draws batches of two windows, each with its own pose, scanner and reader."""
+    """Draws a window with its own pose, scanner and reader, and its twin."""
 
     def __init__(self, subjects: Sequence[Subject]) -> None:
-        self._subjects = sorted(subjects, key=lambda subject: np.ptp(subject.tumor_voxels, axis=0).prod())
+        self._subjects = subjects
 
     def __call__(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        # Tumors of like size share a batch, since they must share its window's shape.
-        first = int(rng.integers(len(self._subjects)))
-        second = first + int(rng.integers(-8, 9))
-        pair = [self._subjects[first], self._subjects[second if 0 <= second < len(self._subjects) else first]]
-        poses = [_pose(rng) for _ in pair]
-        extents = [np.ptp(s.tumor_voxels @ np.linalg.inv(pose).T, axis=0) for s, pose in zip(pair, poses, strict=True)]
-        sides = np.clip(np.mean(extents, axis=0) + rng.uniform([0, 6, 6], [24, 40, 40]), *_WINDOW_SIDES_MM)
-        shape = tuple(int(side) for side in np.rint(sides / WINDOW_MULTIPLE) * WINDOW_MULTIPLE)
-        slice_axis = int(rng.choice(3, p=[0.84, 0.08, 0.08]))
-        samples = [self._sample(rng, *posed, shape, slice_axis) for posed in zip(pair, poses, strict=True)]
-        inputs, targets = zip(*samples, strict=True)
-        return np.stack(inputs), np.stack(targets)
+        subject = self._subjects[int(rng.integers(len(self._subjects)))]
+        window, interpolated = self._window(rng, subject)
+        image, blank = _rescanned(rng, window, subject.black_level)
+        marks = untidy_marks(rng, Volume(window[_TUMOR] >= 0.5, Grid.axial(image.shape)), image)
 
-    def _sample(
-        self, rng: np.random.Generator, subject: Subject, pose: np.ndarray, shape: tuple[int, ...], slice_axis: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+        slice_axis = int(rng.choice(3, p=[0.84, 0.08, 0.08]))
+        order = np.roll(np.arange(3), slice_axis)
+        scene = np.stack([image, *window[_TUMOR : _CORE + 1], blank]).transpose(0, *order + 1)
+        ends = replace(marks.ends, axis=slice_axis)
+        marks = Marks(Grid.axial(scene.shape[1:]), marks.tumor[:, order], marks.background[:, order], ends)
+
+        twin = Twin.draw(rng, marks.grid.shape, (True, True, True))
+        other, other_marks = twin.cut(scene), marks.on(twin.grid(marks.grid))
+        inputs = [
+            _shown(rng, scene, marks, interpolated, THICK_SLICE_SHARES[0]),
+            _shown(rng, other, other_marks, interpolated + twin.interpolated, THICK_SLICE_SHARES[1]),
+        ]
+        # Interpolation has blurred the label; steepening it keeps the network's answers decided.
+        truths = (np.clip(3 * stack[_TUMOR : _CORE + 1] - 1, 0, 1) for stack in (scene, other))
+        return np.stack(inputs), twin.targets(*truths)
+
+    def _window(self, rng: np.random.Generator, subject: Subject) -> tuple[np.ndarray, bool]:
+        """The subject's stack around its tumor, and whether it had to be interpolated."""
+        pose = _pose(rng)
+        # A window that fitted the tumor would teach the network to outline more whenever its window is larger.
+        shape = tuple(rng.choice(list(_WINDOW_SIDES_MM), 3, p=list(_WINDOW_SIDES_MM.values())).tolist())
         stack = subject.stack if rng.random() < _SKULL_SHARE else subject.stack[:_OUTSIDE_MM]
         interpolated = bool(np.count_nonzero(pose) > 3)
         warp = random_warp(rng, shape) if interpolated and rng.random() < _WARPED_SHARE else None
@@ -84,15 +102,16 @@ class Sampler:
             window = cut_window(stack, rng.choice(subject.tumor_voxels), pose, shape)
         if rng.random() < _SATELLITE_SHARE:
             _add_satellite(rng, window, self._subjects[int(rng.integers(len(self._subjects)))])
-        image = _rescanned(rng, window, subject.black_level, interpolated=interpolated)
-        marks = untidy_marks(rng, Volume(window[_TUMOR] >= 0.5, Grid.axial(shape)), image)
+        return window, interpolated
 
-        order = np.roll(np.arange(3), slice_axis)
-        image, truth = image.transpose(order), window[_TUMOR : _CORE + 1].transpose(0, *order + 1)
-        ends = replace(marks.ends, axis=slice_axis)
-        marks = replace(marks, tumor=marks.tumor[:, order], background=marks.background[:, order], ends=ends)
-        # Interpolation has blurred the label; steepening it keeps the network's answers decided.
-        return network_inputs(image, marks), fold(np.clip(3 * truth - 1, 0, 1))
+
+def _shown(
+    rng: np.random.Generator, scene: np.ndarray, marks: Marks, interpolations: int, thick_share: float
+) -> np.ndarray:
+    """The network's inputs for a stack that begins with the image and ends with where that is blank."""
+    image, inside = scene[_IMAGE] * float(np.exp(rng.normal(0, 0.03))), scene[-1] < 0.01
+    slice_mm = random_slice_mm(rng, thick_share)
+    return network_inputs(with_other_sharpness(rng, image, inside, slice_mm, interpolations), marks, slice_mm)
 
 
 def _pose(rng: np.random.Generator) -> np.ndarray:
@@ -117,8 +136,8 @@ def _add_satellite(rng: np.random.Generator, window: np.ndarray, donor: Subject)
         window[:_OUTSIDE_MM] += share * (other - window[:_OUTSIDE_MM])
 
 
-def _rescanned(rng: np.random.Generator, window: np.ndarray, black_level: float, *, interpolated: bool) -> np.ndarray:
-    """The window's image as another scanner, dose and protocol would show it."""
+def _rescanned(rng: np.random.Generator, window: np.ndarray, black_level: float) -> tuple[np.ndarray, np.ndarray]:
+    """The window's image as another scanner, dose and protocol would show it, and where it is blank."""
     image = window[_IMAGE]
     blank = image < 0.9 * OUTSIDE_BRAIN
     if rng.random() < _FADED_SHARE:
@@ -132,7 +151,7 @@ def _rescanned(rng: np.random.Generator, window: np.ndarray, black_level: float,
     if rng.random() < 0.25:
         image += (rng.random(image.shape, np.float32) - 0.5) * rng.uniform(0, 0.3)
     image[blank] = OUTSIDE_BRAIN
-    return with_other_sharpness(rng, image, ~blank, 1.0, interpolated=interpolated)
+    return image, blank
 
 
 def _with_skull(

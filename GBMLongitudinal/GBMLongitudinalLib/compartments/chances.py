@@ -1,10 +1,10 @@
 """What either method believes about each voxel, and the labels that follow from it."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
+from GBMCommonLib.imaging.chances import rescale_chances
 from GBMCommonLib.imaging.compartments import CORE, NCE_T2, WHOLE_TUMOR, Compartment
 from GBMCommonLib.imaging.measures import volume_ml
 from GBMCommonLib.imaging.resampling import rescale
@@ -20,8 +20,6 @@ MEASURES: dict[str, tuple[Compartment, ...]] = {
 
 MEASURABLE_VOXELS = 520
 """A lesion of this many 1 mm voxels is 10 mm across, and can decide the response."""
-
-_MAPS = ("whole_tumor", "core", "enhancing", "cavity", "necrotic")
 
 
 @dataclass(frozen=True)
@@ -51,11 +49,14 @@ class Chances:
         """The same beliefs on a block of the mask's grid, which runs along the same axes, and none outside the mask."""
         corners = brain_mask.grid.to_index(self.grid.corners_lps_mm)
         inside = brain_mask.cropped(clipped_box(corners.min(axis=0), corners.max(axis=0), brain_mask.grid.shape))
-        maps = {name: Volume(getattr(self, name), self.grid).reoriented(inside.grid) for name in _MAPS}
-        moved: dict[str, Any] = {
-            name: rescale(chance, inside.grid).array * inside.array for name, chance in maps.items()
-        }
-        return replace(self, grid=inside.grid, **moved)
+        *regions, necrotic = (
+            Volume(chance, self.grid).reoriented(inside.grid)
+            for chance in (self.whole_tumor, self.core, self.enhancing, self.cavity, self.necrotic)
+        )
+        whole, core, enhancing, cavity = (rescale_chances(region, inside).array for region in regions)
+        np.maximum(core, enhancing, out=core)
+        np.maximum(whole, core, out=whole)
+        return Chances(inside.grid, whole, core, enhancing, cavity, rescale(necrotic, inside.grid).array, self.left_out)
 
     def labels(self) -> Volume:
         labels = np.zeros(self.grid.shape, np.uint8)

@@ -20,15 +20,16 @@ _STEP_MM = 3
 _SAMPLE = (slice(None, None, _STEP_MM),) * 3
 _HALVED = (slice(None, None, 2),) * 3
 
-# On the scale of `t1_likeness`, most T1c scans score 1 to 6, most FLAIR scans -4 to 1, and most T2 scans under -3.
-UNLIKE_T1 = 0.8
-_PLAINLY_NOT_T1 = -2.5
+# On the scale of `t1_likeness`, most T1c scans score 1 to 5, most FLAIR scans -3 to 0, and most T2 scans under -3.
+UNLIKE_T1 = 1.2
+_PLAINLY_NOT_T1 = -1.0
 _PLAINLY_MORE_LIKE_T1 = 2.0
 _LONGER_TAIL = 1.35
 _BRIGHT = 0.7
+_VAST_VOXELS = 19_000  # 150 mL
 
 _PLAIN_GAIN = 1.3
-_PLAIN_LOSS = 0.45
+_PLAIN_LOSS = 0.6
 _LEAST_TUMOR_VOXELS = 125
 
 
@@ -51,7 +52,7 @@ def check_t1c(visit: Visit, names: Mapping[str, str]) -> None:
     rivals = [key for key in others if t1_likeness(visit, key) > likeness + _PLAINLY_MORE_LIKE_T1]
     is_t2 = likeness < _PLAINLY_NOT_T1 and _has_bright_fluid(visit.channels["t1c"])
     suspects = rivals + ["t1c"] * (likeness < _PLAINLY_NOT_T1)
-    if is_t2 or any(_is_bright_throughout(visit, _rough_tumor(visit, true_t1c=key)) for key in suspects):
+    if is_t2 or any(_is_implausible(visit, _rough_tumor(visit, true_t1c=key)) for key in suspects):
         raise InputError(f"{names['t1c']} does not look T1-weighted; give the T1 after contrast in its place.")
     if "t1" in visit.channels and _has_changed_places(visit):
         raise InputError(f"{names['t1']} shows enhancement that the T1c lacks; swap the two, or omit the T1.")
@@ -75,8 +76,13 @@ def _has_bright_fluid(channel: Channel) -> bool:
     return bool(high - middle > _LONGER_TAIL * (middle - low))
 
 
-def _is_bright_throughout(visit: Visit, tumor: np.ndarray) -> bool:
-    """Whether most of the whole tumor is bright on the T1c, though edema and necrosis are dark on a T1."""
+def _is_implausible(visit: Visit, tumor: np.ndarray) -> bool:
+    """Whether most of the whole tumor is bright on the T1c, though edema and necrosis are dark on a T1.
+
+    Left alone with a FLAIR, the network instead takes the darker white matter for a vast edema.
+    """
+    if len(visit.channels) == 1 and np.count_nonzero(tumor) > _VAST_VOXELS:
+        return True
     return bool(tumor.any() and np.median(visit.channels["t1c"].scaled(_HALVED)[tumor]) > _BRIGHT)
 
 

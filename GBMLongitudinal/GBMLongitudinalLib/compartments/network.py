@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy import ndimage
@@ -24,22 +26,40 @@ from GBMLongitudinalLib.compartments.network_inputs import (
 from GBMLongitudinalLib.compartments.stages import Stages
 from GBMLongitudinalLib.compartments.visit import Visit
 
-Axes = tuple[int, ...]
+View = tuple[tuple[int, ...], int]
+"""The axes along which the scans are flipped, and the voxels by which they are shifted against the network's cells."""
 
 # The coarse pass has learned which way is up; the fine pass has not.
-_MIRRORINGS = ((), (3,))
-_FINE_MIRRORINGS = ((), (1, 2, 3))
+_COARSE_VIEWS: tuple[View, ...] = (((), 0), ((3,), 5))
+_FINE_VIEWS: tuple[View, ...] = (((), 0), ((1, 2), 3), ((1, 3), 6), ((2, 3), 9))
 _SUSPECT_LOGIT = -1.5
 _MARGIN_VOXELS = 5
 _COARSE_WEIGHTS = (0.3, 0.3, 0.15, 0.5)
-_FAINT_EDEMA_LOGIT = 0.45  # Without it, whole tumors come out 4 % too small on the training cases.
+_FAINT_EDEMA_LOGIT = 0.25  # With it, the training cases' whole tumors come out neither too large nor too small.
+
+
+@dataclass(frozen=True)
+class _Scans:
+    images: np.ndarray
+    present: np.ndarray
+    t1c_slice_mm: float
+    coarse: bool = False
+
+    def halved(self) -> "_Scans":
+        present = halved(self.present) > 0.5
+        return replace(self, images=halved(self.images) * present, present=present, coarse=True)
+
+    def cropped(self, box: Box) -> "_Scans":
+        block = (slice(None), *box)
+        return replace(self, images=self.images[block], present=self.present[block])
 
 
 def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
     with stages("Finding the tumor", 0.5):
-        images, present = scaled_images(visit)
-        coarse = _coarse_logits(model, images, present, _MIRRORINGS)
-        suspicion = np.where(halved(present[:1])[0] > 0.5, coarse.max(axis=0), -np.inf)
+        scans = _Scans(*scaled_images(visit), visit.t1c_slice_mm)
+        halves = scans.halved()
+        coarse = _logits(model, halves, _COARSE_VIEWS)
+        suspicion = np.where(halves.present[0], coarse.max(axis=0), -np.inf)
         # Even where nothing stands out, the likeliest places get a closer look.
         windows = _windows(suspicion > min(_SUSPECT_LOGIT, suspicion.max() - 1))
     with stages("Outlining the compartments", 0.65):
@@ -47,7 +67,7 @@ def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
         coarse_grid = visit.brain.grid.with_spacing(2.0)
         for window in windows:
             block, grid = (slice(None), *window), visit.brain.grid.cropped(window)
-            logits = _logits(model, images[block], present[block], _FINE_MIRRORINGS, coarse=False)
+            logits = _logits(model, scans.cropped(window), _FINE_VIEWS)
             for fine, wide, weight in zip(logits, coarse, _COARSE_WEIGHTS, strict=True):
                 fine += weight * (rescale(Volume(wide, coarse_grid), grid).array - fine)
             logits[OUTPUTS.index("whole_tumor")] += _FAINT_EDEMA_LOGIT
@@ -57,28 +77,23 @@ def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
 
 def rough_tumor(visit: Visit, model: Model) -> np.ndarray:
     """A mask of the whole tumor from one look at 2 mm."""
-    return _coarse_logits(model, *scaled_images(visit), _MIRRORINGS[:1])[OUTPUTS.index("whole_tumor")] > 0
+    halves = _Scans(*scaled_images(visit), visit.t1c_slice_mm).halved()
+    return _logits(model, halves, _COARSE_VIEWS[:1])[OUTPUTS.index("whole_tumor")] > 0
 
 
-def _coarse_logits(model: Model, images: np.ndarray, present: np.ndarray, mirrorings: Sequence[Axes]) -> np.ndarray:
-    present = halved(present) > 0.5
-    return _logits(model, halved(images) * present, present, mirrorings, coarse=True)
+def _logits(model: Model, scans: _Scans, views: Sequence[View]) -> np.ndarray:
+    """The mean of the network's answers for several views, whose errors differ."""
+    shape = scans.images.shape[1:]
 
-
-def _logits(
-    model: Model, images: np.ndarray, present: np.ndarray, mirrorings: Sequence[Axes], *, coarse: bool
-) -> np.ndarray:
-    """The mean of the network's answers for a window flipped along each set of axes."""
-    shape = images.shape[1:]
-    padding = [(0, 0), *((0, -size % WINDOW_MULTIPLE) for size in shape)]
-    images, present = np.pad(images, padding), np.pad(present, padding)
-
-    def answer(axes: Axes) -> np.ndarray:
-        inputs = network_input(np.flip(images, axes), np.flip(present, axes), coarse=coarse)
-        return np.flip(unfold(model(inputs[None])[0]), axes)[:, : shape[0], : shape[1], : shape[2]]
+    def answer(view: View) -> np.ndarray:
+        axes, shift = view
+        padding = [(0, 0), *((shift, -(size + shift) % WINDOW_MULTIPLE) for size in shape)]
+        images, present = (np.flip(np.pad(array, padding), axes) for array in (scans.images, scans.present))
+        inputs = network_input(images, present, scans.t1c_slice_mm, coarse=scans.coarse)
+        return np.flip(unfold(model(inputs[None])[0]), axes)[(slice(None), *(slice(shift, shift + n) for n in shape))]
 
     with ThreadPoolExecutor(2) as pool:
-        return np.add.reduce(list(pool.map(answer, mirrorings))) / len(mirrorings)
+        return reduce(np.add, pool.map(answer, views)) / len(views)
 
 
 def _windows(suspect: np.ndarray) -> list[Box]:

@@ -3,16 +3,17 @@
 import numpy as np
 
 from GBMCommonLib.imaging.sequences import SEQUENCES
+from GBMCommonLib.imaging.sharpness import slice_cue
 from GBMCommonLib.imaging.subvoxels import SUBVOXELS, fold
 from GBMLongitudinalLib.compartments.visit import Visit
 
 OUTPUTS = ("whole_tumor", "core", "enhancing", "cavity")
 WINDOW_MULTIPLE = 16
 
-# The first two images, T1c and FLAIR, draw the 1 mm edges. After all four come their coverage and the scale.
+# The first two images, T1c and FLAIR, draw the 1 mm edges. After all four come their coverage and two numbers.
 _IMAGE_ORDER = [list(SEQUENCES).index(name) for name in ("t1c", "flair", "t1", "t2")]
 EDGE_IMAGES = 2
-EXTRA_CHANNELS = SUBVOXELS * (len(SEQUENCES) - EDGE_IMAGES) + len(SEQUENCES) + 1
+EXTRA_CHANNELS = SUBVOXELS * (len(SEQUENCES) - EDGE_IMAGES) + len(SEQUENCES) + 2
 
 
 def scaled_images(visit: Visit) -> tuple[np.ndarray, np.ndarray]:
@@ -32,9 +33,10 @@ def halved(images: np.ndarray) -> np.ndarray:
     return (sums[..., ::2] + sums[..., 1::2]) / 8
 
 
-def network_input(images: np.ndarray, present: np.ndarray, *, coarse: bool) -> np.ndarray:
+def network_input(images: np.ndarray, present: np.ndarray, t1c_slice_mm: float, *, coarse: bool) -> np.ndarray:
     """One window's channels. `coarse` tells the network that the voxels are 2 mm wide, not 1 mm."""
     # Vessels and fluid lie many spreads from the median; this keeps them in order without letting them dominate.
     compressed = images / np.sqrt(1 + np.abs(images) / 2)
     shares = halved(present)
-    return np.concatenate([fold(compressed[_IMAGE_ORDER]), shares, np.full_like(shares[:1], coarse)])
+    numbers = (np.full_like(shares[:1], value) for value in (coarse, slice_cue(t1c_slice_mm)))
+    return np.concatenate([fold(compressed[_IMAGE_ORDER]), shares, *numbers])

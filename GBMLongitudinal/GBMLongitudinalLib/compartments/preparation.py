@@ -8,7 +8,7 @@ import numpy as np
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.brain import LARGEST_BRAIN_ML, extract_brain
-from GBMCommonLib.imaging.measures import volume_ml
+from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.registration import Alignment, Reference
 from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.sequences import SEQUENCES
@@ -26,6 +26,7 @@ from GBMLongitudinalLib.compartments.stages import Stages
 from GBMLongitudinalLib.compartments.visit import Visit, corrected_visit, working_brain
 
 _SMALLEST_WHOLE_BRAIN_ML = 600
+_LEAST_MASK_DICE = 0.8
 
 
 @dataclass(frozen=True)
@@ -63,14 +64,14 @@ def prepare(
             reference = Reference(t1c, mask)
             found = pool.map(lambda key: reference.register(scans[key], names[key]), others)
             alignments = dict(zip(others, found, strict=True))
-        images = {"t1c": rescale(with_crisp_slices(t1c.reoriented(), is_t1c=True), brain.grid).array}
+        images = {"t1c": rescale(with_crisp_slices(t1c.reoriented()), brain.grid).array}
         covered = {"t1c": brain.array}
         for key, alignment in alignments.items():
             covered[key] = covered_part(brain, shown[key], alignment.transform, names[key])
             images[key] = aligned(with_crisp_slices(scans[key]), alignment, brain.grid).array
             check_reference_covers(scans[key], shown[key], alignment, shown["t1c"], names["t1c"])
     with stages("Bias correction", 0.4):
-        visit = corrected_visit(brain, images, covered)
+        visit = corrected_visit(brain, images, covered, t1c.grid.spacing_mm.max())
     with stages("Checking the sequences", 0.45):
         check_t1c(visit, names)
     return Preparation(visit, mask, alignments)
@@ -107,4 +108,10 @@ def _supplied(mask: Volume, t1c: Volume, name: str) -> Volume:
             f"{name} marks {size_ml:.0f} mL of the T1c, which is not the size of a brain; "
             "give a mask of the whole brain, drawn on this T1c."
         )
+    try:
+        found = extract_brain(t1c)
+    except InputError:
+        return mask  # Such a scan is what a supplied mask is for.
+    if dice(mask.array, found.array) < _LEAST_MASK_DICE:
+        raise InputError(f"{name} does not lie on the T1c's brain; give a mask that was drawn on this T1c.")
     return mask

@@ -9,27 +9,28 @@ import numpy as np
 from GBMCommonLib.imaging.bias import correct_bias
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.sharpness import amount_to_standard, central_patch, sharpened
-from GBMCommonLib.imaging.standardization import PERCENTILES, find_landmarks
-from GBMCommonLib.imaging.tissue import Levels, sparse_sample
-from GBMCommonLib.imaging.volume import Box, Grid, Volume, bounding_box
+from GBMCommonLib.imaging.standardization import find_landmarks
+from GBMCommonLib.imaging.tissue import Levels, interior, sparse_sample
+from GBMCommonLib.imaging.volume import Box, Grid, Volume, bounding_box, clipped_box
 
 _MARGIN_MM = 2
 _SIDE_MULTIPLE = 4
+_TAIL_PERCENT = 20  # Edema fills up to about this much of the interior.
 _SAMPLE = (slice(None, None, 3),) * 3
 
 
 @dataclass(frozen=True)
 class Channel:
-    """One sequence: its values, the part of the brain that it shows, and its Nyul landmarks there."""
+    """One sequence: its values, the part of the brain that it shows, its Nyul landmarks, and its interior's levels."""
 
     values: np.ndarray
     covered: np.ndarray
     landmarks: np.ndarray
+    levels: Levels
 
     def scaled(self, part: Box = ()) -> np.ndarray:
-        """Scaled linearly by the middle landmarks. A large tumor moves the outer ones, and with them Nyul's mapping."""
-        low, middle, high = (np.float32(self.landmarks[PERCENTILES.index(rank)]) for rank in (20, 50, 80))
-        return (self.values[part] - middle) / (high - low) * self.covered[part]
+        """Scaled linearly by the levels. A large tumor moves the outer landmarks, and with them Nyul's mapping."""
+        return self.levels.standardized(self.values[part]) * self.covered[part]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Visit:
 
     brain: Volume
     channels: Mapping[str, Channel]
+    t1c_slice_mm: float
 
 
 def working_brain(brain_mask: Volume) -> Volume:
@@ -46,18 +48,22 @@ def working_brain(brain_mask: Volume) -> Volume:
     box = bounding_box(brain_mask.array)
     if box is None:
         raise ValueError("the brain mask is empty")
-    tight = brain_mask.cropped(box)
-    fine = tight.grid.with_spacing(1.0)
+    # The scan places the voxels, so that a slightly wider mask does not shift them all by a half.
+    lattice, tight = brain_mask.grid.with_spacing(1.0), brain_mask.grid.cropped(box)
+    first, last = lattice.to_index(tight.to_world([np.full(3, -0.499), np.array(tight.shape) - 0.501]))
+    fine = lattice.cropped(clipped_box(first, last, lattice.shape))
     shape = -(-(np.array(fine.shape) + 2 * _MARGIN_MM) // _SIDE_MULTIPLE) * _SIDE_MULTIPLE
-    inside = rescale(tight, fine).array > 0.5
+    inside = rescale(brain_mask, fine).array > 0.5
     return Volume(inside, fine).uncropped(_padded(fine, shape))
 
 
-def corrected_visit(brain: Volume, images: Mapping[str, np.ndarray], covered: Mapping[str, np.ndarray]) -> Visit:
+def corrected_visit(
+    brain: Volume, images: Mapping[str, np.ndarray], covered: Mapping[str, np.ndarray], t1c_slice_mm: float
+) -> Visit:
     """Even out the sharpness and the shading of images that already lie on the working grid."""
     with ThreadPoolExecutor() as pool:
         channels = pool.map(lambda name: _corrected(brain.with_array(images[name]), covered[name]), images)
-        return Visit(brain, dict(zip(images, channels, strict=True)))
+        return Visit(brain, dict(zip(images, channels, strict=True)), t1c_slice_mm)
 
 
 def _padded(grid: Grid, shape: np.ndarray) -> Grid:
@@ -74,10 +80,13 @@ def _at_standard_sharpness(image: Volume, covered: np.ndarray) -> Volume:
 def _corrected(image: Volume, covered: np.ndarray) -> Channel:
     image = _at_standard_sharpness(image, covered)
     # N4 needs a zero of signal. Taking it from the brain's own values makes a z-scored scan read like its original.
-    levels = Levels.of(image.array[_SAMPLE][covered[_SAMPLE]])
-    zero = np.float32(levels.dark - 0.5 * levels.spread)
+    shown = covered[_SAMPLE]
+    deep = interior(shown)
+    levels = Levels.of(image.array[_SAMPLE][deep])
+    zero = np.float32(levels.dark - levels.spread)
     # Whatever lies around the brain, skull or padding, would leak into the edge of N4's coarse grid.
     inside = np.where(covered, image.array, np.float32(levels.median))
     positive = image.with_array((inside - zero) / np.float32(levels.spread))
     values = correct_bias(positive, image.with_array(covered)).array
-    return Channel(values, covered, find_landmarks(values[_SAMPLE][covered[_SAMPLE]]))
+    sample = values[_SAMPLE]
+    return Channel(values, covered, find_landmarks(sample[shown]), Levels.of(sample[deep], _TAIL_PERCENT))

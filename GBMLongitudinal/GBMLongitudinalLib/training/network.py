@@ -10,7 +10,7 @@ from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.progress import Progress, silent
 from GBMCommonLib.training.cases import split_off_fold
 from GBMCommonLib.training.fitting import Fitting
-from GBMCommonLib.training.losses import region_loss
+from GBMCommonLib.training.losses import twin_loss
 from GBMCommonLib.training.unet import UNet
 from GBMLongitudinalLib.compartments.network_inputs import EDGE_IMAGES, EXTRA_CHANNELS, OUTPUTS
 from GBMLongitudinalLib.training.calibration import calibrate_network
@@ -24,7 +24,7 @@ _CLASS_WEIGHTS = (1.2, 1.0, 1.2, 0.5)
 def train_network(examples: Sequence[Example], path: Path, steps: int, progress: Progress = silent) -> None:
     """Fit without a quarter of the cases, calibrate on those, then go on with all of them."""
     checkpoint, early = path.with_suffix(".checkpoint"), path.with_suffix(".early")
-    fitting = Fitting(new_network(), partial(region_loss, weights=_CLASS_WEIGHTS), steps=steps, checkpoint=checkpoint)
+    fitting = Fitting(new_network(), partial(twin_loss, weights=_CLASS_WEIGHTS), steps=steps, checkpoint=checkpoint)
     heads = [example.head() for example in examples]
     if not (fitting.step and early.exists()):
         fitting.run(Sampler(split_off_fold(heads)[0], (64, 64, 64)), until=steps // 2, progress=progress)

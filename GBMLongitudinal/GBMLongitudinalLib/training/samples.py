@@ -6,15 +6,21 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.volume import Box, clipped_box
-from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field, with_other_sharpness
+from GBMCommonLib.training.augmentation import (
+    cut_window,
+    random_pose,
+    random_slice_mm,
+    random_warp,
+    smooth_field,
+    with_other_sharpness,
+)
 from GBMCommonLib.training.lesions import faded, halo, pasting_share
+from GBMCommonLib.training.twins import THICK_SLICE_SHARES, Twin
 from GBMLongitudinalLib.compartments.network_inputs import network_input
 from GBMLongitudinalLib.training.heads import BRAIN, IMAGES, TARGETS, Head, targets_of
 from GBMLongitudinalLib.training.surgery import operated
 
-_BATCH = 2
 _COARSE_SHARE = 0.27
 _OPERATED_SHARE = 0.12
 _TUMOR_FREE_SHARE = 0.12
@@ -28,7 +34,7 @@ _COARSE_PLACES = {"whole": 0.5, "brain": 0.5}
 
 
 class Sampler:
-    """Draws batches from real heads, and from operated and tumor-free ones made of them."""
+    """Draws a window and its twin from real heads, and from operated and tumor-free ones made of them."""
 
     def __init__(self, heads: Sequence[Head], window: tuple[int, ...]) -> None:
         self._heads, self._window = heads, window
@@ -37,10 +43,6 @@ class Sampler:
 
     def __call__(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         shape = tuple(rng.permutation(self._window).tolist())
-        inputs, targets = zip(*(self._sample(rng, shape) for _ in range(_BATCH)), strict=True)
-        return np.stack(inputs), np.stack(targets)
-
-    def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         coarse, kind = rng.random() < _COARSE_SHARE, rng.random()
         if kind < _OPERATED_SHARE:
             head = self._operated.draw(rng)
@@ -62,17 +64,41 @@ class Sampler:
             _add_sinuses(rng, window, voxel_mm)
         # Without the T1, blood cannot be told from enhancement, and teaching that it can would cost real enhancement.
         given = _given_sequences(rng, needs_t1=kind < _OPERATED_SHARE and rng.random() < 0.7)
-        present = given[:, None, None, None] & (window[BRAIN] > 0.5)
-        images = np.zeros_like(window[IMAGES])
-        # Sharing a seed gives all sequences the same slices and sharpness, as when a whole visit is coarse.
-        seeds = rng.integers(2**32, size=1 if rng.random() < 0.6 else len(given))
+        window = np.ascontiguousarray(window)
         for number in np.flatnonzero(given):
-            shared_rng = np.random.default_rng(seeds[number % len(seeds)])
-            image = with_other_sharpness(shared_rng, window[number], present[number], voxel_mm, interpolated=turned)
-            images[number] = _rescanned(rng, image, voxel_mm, is_reference=number == 0)
-            if number and rng.random() < 0.03:
-                present[number, : rng.integers(shape[0] // 2)] = False
-        return network_input(images * present, present, coarse=coarse), fold(window[TARGETS])
+            window[number] = _rescanned(rng, window[number], voxel_mm, is_reference=number == 0)
+        twin = Twin.draw(rng, shape, (not coarse, not coarse, True))
+        other = twin.cut(window)
+        inputs = [
+            _shown(rng, window, given, turned, THICK_SLICE_SHARES[0], coarse=coarse),
+            _shown(rng, other, given, turned + twin.interpolated, THICK_SLICE_SHARES[1], coarse=coarse),
+        ]
+        return np.stack(inputs), twin.targets(window[TARGETS], other[TARGETS])
+
+
+def _shown(
+    rng: np.random.Generator,
+    window: np.ndarray,
+    given: np.ndarray,
+    interpolations: int,
+    thick_share: float,
+    *,
+    coarse: bool,
+) -> np.ndarray:
+    """The network's input for the given sequences of a window, had they been stored in some other way."""
+    present = given[:, None, None, None] & (window[BRAIN] > 0.5)
+    images = np.zeros_like(window[IMAGES])
+    # Sharing a seed gives all sequences the same slices and sharpness, as when a whole visit is coarse.
+    seeds = rng.integers(2**32, size=1 if rng.random() < 0.6 else len(given))
+    slices_mm = {}
+    for number in np.flatnonzero(given).tolist():
+        shared_rng = np.random.default_rng(seeds[number % len(seeds)])
+        slices_mm[number] = random_slice_mm(shared_rng, thick_share)
+        image, slice_voxels = window[number] * float(np.exp(rng.normal(0, 0.03))), slices_mm[number] / (1 + coarse)
+        images[number] = with_other_sharpness(shared_rng, image, present[number], slice_voxels, interpolations)
+        if number and rng.random() < 0.03:
+            present[number, : rng.integers(window.shape[1] // 2)] = False
+    return network_input(images * present, present, slices_mm[0], coarse=coarse)
 
 
 class _Pool:

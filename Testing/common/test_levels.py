@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from compartments.changes import SAME_HEAD
+from GBMCommonLib.imaging.files import read_scan
+from GBMCommonLib.imaging.tissue import Levels, interior, sparse_sample
+
+
+@pytest.mark.parametrize("change", ["oblique", "5 mm slices"])
+def test_the_dark_fringe_of_a_resampled_brain_does_not_widen_its_levels(real_data, change):
+    scan = read_scan(real_data / "cases" / "BraTS2021_00003" / "t1c.nii.gz")
+    raised = scan.with_array(scan.array + 3 * np.median(scan.array[scan.array > 0]) * (scan.array > 0))
+    samples = [sparse_sample(each).array for each in (raised, SAME_HEAD[change][1](raised))]
+    whole, deep = (
+        [Levels.of(sample[part(sample > 0)]).spread for sample in samples] for part in (np.asarray, interior)
+    )
+    assert whole[1] > 1.1 * whole[0]
+    assert deep[1] == pytest.approx(deep[0], rel=0.07)
+
+
+def test_a_mask_too_thin_to_have_an_interior_is_used_whole():
+    sheet = np.zeros((20, 20, 20), bool)
+    sheet[8:11] = True
+    np.testing.assert_array_equal(interior(sheet), sheet)
