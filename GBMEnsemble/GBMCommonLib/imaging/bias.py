@@ -44,11 +44,12 @@ def correct_bias(scan: Volume, mask: Volume) -> Volume:
     That level alone leaves strong shading behind. Finer ones take up part of a large edema, and a different part each
     time that the scan is resampled.
     """
-    leveled = _divided(scan, _log_trend(scan, mask))
-    return _divided(leveled, log_bias_field(leveled, mask, _ITERATIONS[:1]))
+    leveled = without_field(scan, _log_trend(scan, mask))
+    return without_field(leveled, log_bias_field(leveled, mask, _ITERATIONS[:1]))
 
 
-def _divided(scan: Volume, log_field: Volume) -> Volume:
+def without_field(scan: Volume, log_field: Volume) -> Volume:
+    """The scan divided by a field, given as its logarithm on a grid along the same axes."""
     return scan.with_array(scan.array * np.exp(-rescale(log_field, scan.grid).array))
 
 

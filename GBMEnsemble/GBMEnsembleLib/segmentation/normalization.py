@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from GBMCommonLib.imaging.bias import log_bias_field
+from GBMCommonLib.imaging.bias import log_bias_field, without_field
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
@@ -40,7 +40,7 @@ def _unshaded(scan: PreparedScan, image: Volume) -> np.ndarray:
         coarse = rescale(scan.scan, scan.sample.grid)
         return log_bias_field(coarse.with_array(coarse.array - scan.black), coarse.with_array(scan.sample_brain))
 
-    return image.array * np.exp(-rescale(scan.recall("bias field", None, find_field), image.grid).array)
+    return without_field(image, scan.recall("bias field", None, find_field)).array
 
 
 def _white_matter_peak(values: np.ndarray) -> float:
