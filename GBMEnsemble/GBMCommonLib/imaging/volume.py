@@ -78,6 +78,11 @@ class Grid:
         """Whether each voxel lies within the tolerance of the other grid's voxel of the same index."""
         return self.shape == other.shape and np.allclose(self.corners_lps_mm, other.corners_lps_mm, 0, tolerance_mm)
 
+    def is_parallel_to(self, other: "Grid") -> bool:
+        """Whether each axis runs the same way as the other grid's, at any spacing."""
+        ours, theirs = (grid.affine[:3, :3] / grid.spacing_mm for grid in (self, other))
+        return np.allclose(ours, theirs, atol=1e-6)
+
     def cropped(self, box: Box) -> "Grid":
         return self.regridded([side.start for side in box], 1, tuple(side.stop - side.start for side in box))
 

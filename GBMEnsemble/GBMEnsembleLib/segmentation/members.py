@@ -33,15 +33,16 @@ def member_maps(
     if not scan.inside(clipped_box(marks.tumor.min(0), marks.tumor.max(0), marks.grid.shape)).any():
         raise InputError(f"{marks.name} has its tumor seeds where the scan is blank; place them on this scan's tumor.")
 
+    whole = Region(scan, marks, models)
     maps: dict[str, Volume] = {}
     if method.led_by_network:
         progress(0.2, METHODS["network"].title)
-        maps["network"] = network.confidence(Region(scan, marks, models))
-        region = _around(maps["network"], Region(scan, marks, models))
+        maps["network"] = network.confidence(whole)
+        region = _around(maps["network"], whole)
     else:
         region = paper_region(scan, marks, models)
     with ThreadPoolExecutor(2) as pool:
-        running = {"network": pool.submit(network.second_look, region, maps["network"])} if method.weighted else {}
+        running = {"network": pool.submit(network.confidence, whole, second_look=True)} if method.weighted else {}
         running |= {name: pool.submit(run, region) for name, run in _FOLLOWERS.items() if name in method.members}
         for number, (name, future) in enumerate(running.items()):
             progress(0.4 + 0.6 * number / len(running), METHODS[name].title)

@@ -1,12 +1,15 @@
 """The seeded network, in a window that grows until it holds the tumor."""
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from GBMCommonLib.imaging.measures import label_lesions
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.subvoxels import unfold
-from GBMCommonLib.imaging.volume import Volume
+from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMEnsembleLib.segmentation.network_frame import along_scan, framed, image_in
 from GBMEnsembleLib.segmentation.network_inputs import WINDOW_MULTIPLE, network_inputs
 from GBMEnsembleLib.segmentation.region import Region
 
@@ -24,25 +27,24 @@ _SMALLEST_LESION_TO_FOLLOW_MM3 = 100
 _CONFIDENCE_TO_FOLLOW = 0.3  # The ensemble can tip such voxels into the outline.
 
 
-def confidence(region: Region) -> Volume:
-    """The confidence in a 1 mm window around the marks, which may reach beyond the region and the scan.
+def confidence(region: Region, *, second_look: bool = False) -> Volume:
+    """The confidence in a 1 mm block around the marks, which may reach beyond the region and the scan.
 
-    The panel asks twice, for its first outline and then for the ensemble's, so the last answer is kept.
+    The second look averages in the answer for the window flipped along every axis, whose errors differ.
+    The panel asks twice, for its first outline and then for the ensemble's, so the last first look is kept.
     """
-    marks, model = region.marks, load_model(region.models / _MODEL_FILE)
+    marks, model = framed(region.marks, region.scan), load_model(region.models / _MODEL_FILE)
     inputs = (model.version, marks.grid.affine.tolist(), marks.tumor.tolist(), marks.background.tolist(), marks.ends)
-    return region.scan.recall("network", inputs, lambda: _in_growing_window(region))
-
-
-def second_look(region: Region, first: Volume) -> Volume:
-    """The mean of the first answer and the answer for the window flipped along every axis, whose errors differ."""
-    window = Region(region.scan, region.marks.on(first.grid), region.models)
-    return first.with_array((first.array + _predict(window, mirrored=True).array) / 2)
+    region = replace(region, marks=marks)
+    logits = region.scan.recall("network", inputs, lambda: _in_growing_window(region))
+    if second_look:
+        logits = logits.with_array((logits.array + _logits(region, logits.grid, mirrored=True).array) / 2)
+    logits = along_scan(logits, region.scan)
+    return logits.with_array(expit(logits.array))
 
 
 def _in_growing_window(region: Region) -> Volume:
-    working = region.scan.working_grid
-    marks = region.marks.on(working)
+    marks, working = region.marks, region.grid
     margin = np.where(np.ptp(marks.tumor, axis=0) > _SPREAD_SEEDS_MM, _MARGIN_MM, _BLIND_MARGIN_MM)
     bounds = np.array([np.zeros(3), np.array(working.shape) - 1])
     reach = np.array([marks.tumor.min(axis=0) - margin, marks.tumor.max(axis=0) + margin])
@@ -50,31 +52,30 @@ def _in_growing_window(region: Region) -> Volume:
     while True:
         ends = np.add(marks.ends.reach(*reach), (-_END_SLICE_MARGIN_MM, _END_SLICE_MARGIN_MM))
         reach[marked, axis] = bounds[marked, axis] = ends[marked]
-        reach = np.clip(reach, *bounds).round(3)  # Or a rounding error could move the window by a voxel.
+        reach = np.clip(reach, *bounds).round(2)  # Or a rounding error could move the window by a voxel.
         sides = np.maximum(np.ceil((reach[1] - reach[0]) / WINDOW_MULTIPLE) * WINDOW_MULTIPLE, _SMALLEST_SIDE_MM)
-        start = np.floor(reach.mean(axis=0) - sides / 2 + 1)
+        start = np.floor(reach.mean(axis=0).round(2) - sides / 2 + 1)
         window = working.regridded(start, 1, tuple(sides))
-        result = _predict(Region(region.scan, marks.on(window), region.models))
+        result = _logits(region, window)
         faces = np.array([start, start + sides - 1])
-        cut = _faces_touched(result.array * marks.on(window).between_end_slices())
+        cut = _faces_touched((result.array > logit(_CONFIDENCE_TO_FOLLOW)) & marks.on(window).between_end_slices())
         cut &= [faces[0] > bounds[0] + 1, faces[1] < bounds[1] - 1]
         if not cut.any():
             return result
         reach = np.where(cut, [faces[0] - _GROWTH_MM, faces[1] + _GROWTH_MM], reach)
 
 
-def _predict(window: Region, *, mirrored: bool = False) -> Volume:
-    image, marks = window.scan.standardized(window.grid), window.marks
-    if mirrored:
-        marks = marks.on(window.grid.regridded(np.array(image.shape) - 1, -1, image.shape))
-    inputs = network_inputs(np.flip(image) if mirrored else image, marks, window.scan.scan.grid.spacing_mm.max())
-    logits = unfold(load_model(window.models / _MODEL_FILE)(inputs[None])[0])[0]
-    return Volume(expit(np.flip(logits) if mirrored else logits), window.grid)
+def _logits(region: Region, window: Grid, *, mirrored: bool = False) -> Volume:
+    image, scan = image_in(window, region.scan), region.scan.scan
+    marks = region.marks.on(window.regridded(np.array(image.shape) - 1, -1, image.shape) if mirrored else window)
+    inputs = network_inputs(np.flip(image) if mirrored else image, marks, scan.grid.spacing_mm.max())
+    logits = unfold(load_model(region.models / _MODEL_FILE)(inputs[None])[0])[0]
+    return Volume(np.flip(logits) if mirrored else logits, window)
 
 
-def _faces_touched(confidence: np.ndarray) -> np.ndarray:
+def _faces_touched(tumor: np.ndarray) -> np.ndarray:
     """For the near and the far face on each axis, whether a lesion comes up to it."""
-    tumor, touched = confidence > _CONFIDENCE_TO_FOLLOW, np.zeros((2, 3), bool)
+    touched = np.zeros((2, 3), bool)
     if np.count_nonzero(tumor) == np.count_nonzero(tumor[(slice(_CLEARANCE_MM, -_CLEARANCE_MM),) * 3]):
         return touched
     lesions = label_lesions(tumor)[0]

@@ -1,0 +1,50 @@
+"""The axes along which the seeded network looks: those of the planes in which the user placed the seeds.
+
+The same seeds thus give it the same window, however obliquely the scan is stored.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from GBMCommonLib.imaging.resampling import resample
+from GBMCommonLib.imaging.sharpness import INTERPOLATION_BLUR, sharpened
+from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.prepared import PreparedScan
+
+_SURELY_NOT = np.float32(-20)
+
+
+def framed(marks: Marks, scan: PreparedScan) -> Marks:
+    """The marks on a 1 mm grid over the whole scan, on which the end slices are not tilted."""
+    if not any(marks.ends.tilt):
+        return marks.on(scan.working_grid)
+    level = _covering(Grid.axial((1, 1, 1), origin_lps_mm=marks.grid.to_world(marks.tumor[0])), marks.grid)
+    # The limits were widened to take in the oblique voxels that each plane passes through.
+    low, high = marks.ends.marked_heights + np.array([-0.5, 0.5])
+    return replace(marks, ends=replace(marks.ends, limits=(low, high))).on(level)
+
+
+def image_in(window: Grid, scan: PreparedScan) -> np.ndarray:
+    """The standardized scan in a window of the `framed` grid."""
+    if window.is_parallel_to(scan.working_grid):
+        return scan.standardized(window)
+    block = _covering(scan.working_grid, window)
+    return resample(Volume(scan.standardized(block, extra_sharpening=INTERPOLATION_BLUR), block), window).array
+
+
+def along_scan(logits: Volume, scan: PreparedScan) -> Volume:
+    """The network's answer for such a window, on a block of the working grid's lattice."""
+    if logits.grid.is_parallel_to(scan.working_grid):
+        return logits
+    raised = logits.with_array(sharpened(logits.array, INTERPOLATION_BLUR) - _SURELY_NOT)
+    moved = resample(raised, _covering(scan.working_grid, logits.grid))
+    return moved.with_array(moved.array + _SURELY_NOT)
+
+
+def _covering(lattice: Grid, other: Grid) -> Grid:
+    """The block of a lattice, not limited to its shape, that holds another grid."""
+    corners = lattice.to_index(other.corners_lps_mm)
+    first, last = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0))
+    return lattice.regridded(first, 1, tuple(last - first + 1))
