@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from compartments.changes import moved
+from compartments.changes import SAME_HEAD, moved
 from GBMCommonLib.errors import InputError
-from GBMCommonLib.imaging.registration import Reference
+from GBMCommonLib.imaging.registration import LEAST_AGREEMENT, Reference
+from GBMCommonLib.training.cases import Case
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,14 @@ def test_a_sequence_that_was_resampled_and_stripped_but_never_registered_is_regi
     t2 = its_scans["t2"]
     slipped = t2.with_array((np.roll(t2.array, 5, axis=1) + 1) * (t2.array != 0))
     assert a_reference.register(slipped).shift_mm == pytest.approx(5, abs=1)
+
+
+@pytest.mark.parametrize("change", ["z-scored", "oblique", "5 mm slices"])
+def test_a_t2_that_was_stripped_out_of_place_is_registered_however_it_is_stored(full_data, change):
+    case, changed = Case(full_data / "cases" / "BraTS-SSA-00051-000", None), SAME_HEAD[change][1]
+    alignment = Reference(changed(case.scan("t1c"))).register(changed(case.scan("t2")))
+    assert alignment.agreement > LEAST_AGREEMENT
+    assert alignment.shift_mm == pytest.approx(4.5, abs=1)
 
 
 def test_another_head_is_refused_by_name(a_reference, another_case):

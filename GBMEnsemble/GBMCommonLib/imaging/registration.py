@@ -28,6 +28,8 @@ LEAST_AGREEMENT = 0.07
 
 _ROUGH = Stage(sitk.Euler3DTransform, blur_mm=3.0, points=3000, first_step_mm=3.0, last_step_mm=0.2)
 _FINE = Stage(sitk.Euler3DTransform, blur_mm=0.0, points=12000, first_step_mm=0.7, last_step_mm=0.05, iterations=25)
+# Without the head's outline to hold on to, a blurred search would follow the scans' shading far astray.
+_INWARD = Stage(sitk.Euler3DTransform, blur_mm=0.0, points=6000, first_step_mm=1.5, last_step_mm=0.2)
 _ALIGNED_MM = 0.5
 _SURFACE_VOXELS = 4
 _CHANCE_SHIFT_VOXELS = 4
@@ -101,7 +103,7 @@ class Reference:
         given = self._judged(moving, np.eye(4))
         if given.agreement >= 2 * LEAST_AGREEMENT or not self._interior.array.any():
             return given
-        rough, fine = (Search(self._coarse, self._interior, moving, stage) for stage in (_ROUGH, _FINE))
+        rough, fine = (Search(self._coarse, self._interior, moving, stage) for stage in (_INWARD, _FINE))
         found = self._judged(moving, fine.improve(rough.improve(np.eye(4)).matrix).matrix)
         return found if found.agreement > max(1.2 * given.agreement, LEAST_AGREEMENT) else given
 
