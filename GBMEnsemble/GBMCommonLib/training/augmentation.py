@@ -6,10 +6,7 @@ from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.sharpness import THICKEST_SLICE_MM, sharpened, with_crisp_slices
 from GBMCommonLib.imaging.volume import Grid, Volume
-
-_INTERPOLATION_BLUR = 1 / 12  # The amount of sharpening that offsets linear interpolation.
 
 
 def random_turn(rng: np.random.Generator, max_degrees: float) -> np.ndarray:
@@ -52,37 +49,6 @@ def cut_window(
 def smooth_field(rng: np.random.Generator, shape: tuple[int, ...], wavelength_voxels: float) -> np.ndarray:
     """Random values of about unit size that change over the given distance."""
     fine = Grid.axial(shape)
-    knots = fine.regridded(
-        -rng.random(3) * wavelength_voxels, wavelength_voxels, _knot_counts(shape, wavelength_voxels)
-    )
+    counts = tuple(int(size / wavelength_voxels) + 3 for size in shape)
+    knots = fine.regridded(-rng.random(3) * wavelength_voxels, wavelength_voxels, counts)
     return rescale(Volume(rng.standard_normal(knots.shape, np.float32), knots), fine).array
-
-
-def thick_slices(rng: np.random.Generator, image: np.ndarray, axis: int, thickness_voxels: float) -> np.ndarray:
-    """The image as it looks once averaged into thick slices and interpolated back."""
-    fine, along = Grid.axial(image.shape), np.arange(3) == axis
-    shape = np.where(along, _knot_counts(image.shape, thickness_voxels), image.shape)
-    thick = fine.regridded(-rng.random() * thickness_voxels * along, np.where(along, thickness_voxels, 1), tuple(shape))
-    return rescale(with_crisp_slices(rescale(Volume(image, fine), thick)), fine).array
-
-
-def random_slice_mm(rng: np.random.Generator, thick_share: float) -> float:
-    return rng.triangular(1.1, 5, THICKEST_SLICE_MM) if rng.random() < thick_share else 1.0
-
-
-def with_other_sharpness(
-    rng: np.random.Generator, image: np.ndarray, inside: np.ndarray, slice_voxels: float, interpolations: int
-) -> np.ndarray:
-    """A window of a prepared scan as it might come out of preparation, had it been scanned or stored differently.
-
-    Its labels stay as they are, so that blur does not teach a larger volume.
-    """
-    amount = _INTERPOLATION_BLUR * interpolations + rng.uniform(-0.06, 0.06)
-    if slice_voxels > 1:
-        image = thick_slices(rng, image, int(rng.choice(3, p=[0.7, 0.15, 0.15])), slice_voxels)
-        amount += rng.uniform(0, 0.18)
-    return sharpened(image, amount, inside)
-
-
-def _knot_counts(shape: tuple[int, ...], step: float) -> tuple[int, ...]:
-    return tuple(int(size / step) + 3 for size in shape)

@@ -8,9 +8,6 @@ from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.volume import Grid
 from GBMCommonLib.training.augmentation import cut_window, random_turn
 
-THICK_SLICE_SHARES = (0.04, 0.45)
-"""How often the window, and how often its twin, is shown in thick slices."""
-
 _TURNED_SHARE = 0.7
 _MAX_DEGREES = 25
 _MAX_SHIFT_VOXELS = 3

@@ -8,16 +8,10 @@ from scipy import ndimage
 
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
-from GBMCommonLib.training.augmentation import (
-    cut_window,
-    random_pose,
-    random_slice_mm,
-    random_warp,
-    smooth_field,
-    with_other_sharpness,
-)
+from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field
 from GBMCommonLib.training.lesions import faded, pasting_share
-from GBMCommonLib.training.twins import THICK_SLICE_SHARES, Twin
+from GBMCommonLib.training.storage import THICK_SLICE_SHARES, Storage
+from GBMCommonLib.training.twins import Twin
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN, network_inputs
 from GBMEnsembleLib.training.labeled import LabeledScan
@@ -27,6 +21,7 @@ _IMAGE, _TUMOR, _CORE, _OUTSIDE_MM = range(4)
 _CONTEXT_MM = 55
 _WINDOW_SIDES_MM = {48: 0.3, 64: 0.35, 80: 0.25, 96: 0.1}
 _UNTURNED_SHARE = 0.3
+_SHRUNK_SHARE = 0.2  # Few cases are small, or have a sharp thin rim.
 _WARPED_SHARE = 0.4
 _SATELLITE_SHARE = 0.1
 _FADED_SHARE = 0.3
@@ -109,16 +104,19 @@ def _shown(
     rng: np.random.Generator, scene: np.ndarray, marks: Marks, interpolations: int, thick_share: float
 ) -> np.ndarray:
     """The network's inputs for a stack that begins with the image and ends with where that is blank."""
-    image, inside = scene[_IMAGE] * float(np.exp(rng.normal(0, 0.03))), scene[-1] < 0.01
-    slice_mm = random_slice_mm(rng, thick_share)
-    return network_inputs(with_other_sharpness(rng, image, inside, slice_mm, interpolations), marks, slice_mm)
+    storage = Storage.draw(rng, thick_share, interpolations, marks.ends.axis)
+    if storage.axis == marks.ends.axis:  # The whole of a marked slice counts, however little tumor it holds.
+        low, high = np.add(marks.ends.limits, rng.uniform(0, storage.slice_mm - 1, 2) * (-1, 1))
+        marks = replace(marks, ends=replace(marks.ends, limits=(low, high)))
+    return network_inputs(storage.shown(rng, scene[_IMAGE], scene[-1] < 0.01), marks, storage.slice_mm)
 
 
 def _pose(rng: np.random.Generator) -> np.ndarray:
     if rng.random() < _UNTURNED_SHARE:
         pose = np.eye(3)[rng.permutation(3)]
     else:
-        pose = random_pose(rng, max_degrees=180 if rng.random() < 0.4 else 25, scales=(0.8, 1.4))
+        scales = (1.4, 2.0) if rng.random() < _SHRUNK_SHARE else (0.8, 1.4)
+        pose = random_pose(rng, max_degrees=180 if rng.random() < 0.4 else 25, scales=scales)
     return pose * rng.choice([-1, 1], 3)
 
 

@@ -23,7 +23,7 @@ from GBMLongitudinalLib.compartments.coverage import (
 )
 from GBMLongitudinalLib.compartments.identity import check_distinct, check_t1c
 from GBMLongitudinalLib.compartments.stages import Stages
-from GBMLongitudinalLib.compartments.visit import Visit, corrected_visit, working_brain
+from GBMLongitudinalLib.compartments.visit import BORN_THICK, Visit, corrected_visit, working_brain
 
 _SMALLEST_WHOLE_BRAIN_ML = 600
 _LEAST_MASK_DICE = 0.8
@@ -68,7 +68,8 @@ def prepare(
         covered = {"t1c": brain.array}
         for key, alignment in alignments.items():
             covered[key] = covered_part(brain, shown[key], alignment.transform, names[key])
-            images[key] = aligned(with_crisp_slices(scans[key]), alignment, brain.grid).array
+            scan = scans[key] if key in BORN_THICK else with_crisp_slices(scans[key])
+            images[key] = aligned(scan, alignment, brain.grid).array
             check_reference_covers(scans[key], shown[key], alignment, shown["t1c"], names["t1c"])
     with stages("Bias correction", 0.4):
         visit = corrected_visit(brain, images, covered, t1c.grid.spacing_mm.max())
@@ -80,17 +81,13 @@ def prepare(
 def aligned(scan: Volume, alignment: Alignment, grid: Grid) -> Volume:
     """A registered scan on the T1c's grid or the working grid."""
     scan = scan.reoriented(grid)
-    if alignment.already_aligned and np.allclose(_directions(scan.grid), _directions(grid), atol=1e-6):
+    if alignment.already_aligned and scan.grid.is_parallel_to(grid):
         return rescale(scan, grid)
     # Interpolation alone would keep all the noise of voxels finer than the grid's.
     spacing_mm = np.maximum(scan.grid.spacing_mm, grid.spacing_mm.min())
     if (spacing_mm > 1.4 * scan.grid.spacing_mm).any():
         scan = rescale(scan, scan.grid.with_spacing(spacing_mm))
     return resample(scan, grid, transform=alignment.transform)
-
-
-def _directions(grid: Grid) -> np.ndarray:
-    return grid.affine[:3, :3] / grid.spacing_mm
 
 
 def _extracted(t1c: Volume, name: str) -> Volume:

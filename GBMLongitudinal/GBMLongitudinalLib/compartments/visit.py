@@ -13,6 +13,12 @@ from GBMCommonLib.imaging.standardization import find_landmarks
 from GBMCommonLib.imaging.tissue import Levels, interior, sparse_sample
 from GBMCommonLib.imaging.volume import Box, Grid, Volume, bounding_box, clipped_box
 
+BORN_THICK = ("t2", "flair")
+"""Most training cases acquired these in thick slices, and the experts drew edema on them as plainly interpolated.
+
+Sharpening them across slices would therefore make the outline smaller than the experts'.
+"""
+
 _MARGIN_MM = 2
 _SIDE_MULTIPLE = 4
 _TAIL_PERCENT = 20  # Edema fills up to about this much of the interior.

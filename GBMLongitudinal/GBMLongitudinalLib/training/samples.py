@@ -6,18 +6,14 @@ import numpy as np
 import torch
 from scipy import ndimage
 
+from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Box, clipped_box
-from GBMCommonLib.training.augmentation import (
-    cut_window,
-    random_pose,
-    random_slice_mm,
-    random_warp,
-    smooth_field,
-    with_other_sharpness,
-)
+from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field
 from GBMCommonLib.training.lesions import faded, halo, pasting_share
-from GBMCommonLib.training.twins import THICK_SLICE_SHARES, Twin
+from GBMCommonLib.training.storage import THICK_SLICE_SHARES, Storage
+from GBMCommonLib.training.twins import Twin
 from GBMLongitudinalLib.compartments.network_inputs import network_input
+from GBMLongitudinalLib.compartments.visit import BORN_THICK
 from GBMLongitudinalLib.training.heads import BRAIN, IMAGES, TARGETS, Head, targets_of
 from GBMLongitudinalLib.training.surgery import operated
 
@@ -29,6 +25,7 @@ _SATELLITE_SHARE = 0.1
 _FADED_SHARE = 0.25
 _UNENHANCED_SHARE = 0.08
 _WARPED_SHARE = 0.4
+_FRINGED_SHARE = 0.5
 _FINE_PLACES = {"enhancing": 0.4, "core": 0.15, "whole": 0.3, "bright": 0.12, "brain": 0.03}
 _COARSE_PLACES = {"whole": 0.5, "brain": 0.5}
 
@@ -51,7 +48,7 @@ class Sampler:
         else:
             head = self._heads[int(rng.integers(len(self._heads)))]
         turned = rng.random() < (0.7 if coarse else 0.55)
-        scales = ((0.85, 1.25) if coarse else (0.8, 1.45)) if turned else None
+        scales = ((0.85, 1.25) if coarse else (0.8, 1.6)) if turned else None
         window = _window(rng, head, shape, _COARSE_PLACES if coarse else _FINE_PLACES, scales, coarse=coarse)
         if rng.random() < _SATELLITE_SHARE:
             _add_satellite(rng, window, self._heads[int(rng.integers(len(self._heads)))], coarse=coarse)
@@ -69,6 +66,8 @@ class Sampler:
             window[number] = _rescanned(rng, window[number], voxel_mm, is_reference=number == 0)
         twin = Twin.draw(rng, shape, (not coarse, not coarse, True))
         other = twin.cut(window)
+        if twin.interpolated and rng.random() < _FRINGED_SHARE:
+            _add_fringe(rng, other)
         inputs = [
             _shown(rng, window, given, turned, THICK_SLICE_SHARES[0], coarse=coarse),
             _shown(rng, other, given, turned + twin.interpolated, THICK_SLICE_SHARES[1], coarse=coarse),
@@ -88,17 +87,16 @@ def _shown(
     """The network's input for the given sequences of a window, had they been stored in some other way."""
     present = given[:, None, None, None] & (window[BRAIN] > 0.5)
     images = np.zeros_like(window[IMAGES])
-    # Sharing a seed gives all sequences the same slices and sharpness, as when a whole visit is coarse.
-    seeds = rng.integers(2**32, size=1 if rng.random() < 0.6 else len(given))
-    slices_mm = {}
-    for number in np.flatnonzero(given).tolist():
-        shared_rng = np.random.default_rng(seeds[number % len(seeds)])
-        slices_mm[number] = random_slice_mm(shared_rng, thick_share)
-        image, slice_voxels = window[number] * float(np.exp(rng.normal(0, 0.03))), slices_mm[number] / (1 + coarse)
-        images[number] = with_other_sharpness(shared_rng, image, present[number], slice_voxels, interpolations)
-        if number and rng.random() < 0.03:
-            present[number, : rng.integers(window.shape[1] // 2)] = False
-    return network_input(images * present, present, slices_mm[0], coarse=coarse)
+    # Mostly all sequences have the same slices and sharpness, as when a whole visit is coarse.
+    storages = [Storage.draw(rng, thick_share, interpolations) for _ in range(1 if rng.random() < 0.6 else len(given))]
+    for number, name in enumerate(SEQUENCES):
+        if given[number]:
+            images[number] = storages[number % len(storages)].shown(
+                rng, window[number], present[number], voxel_mm=1 + coarse, born_thick=name in BORN_THICK
+            )
+            if number and rng.random() < 0.03:
+                present[number, : rng.integers(window.shape[1] // 2)] = False
+    return network_input(images * present, present, storages[0].slice_mm, coarse=coarse)
 
 
 class _Pool:
@@ -181,6 +179,14 @@ def _fade(rng: np.random.Generator, window: np.ndarray) -> None:
     for sequences, region in ((slice(0, 1), core), (slice(2, 4), whole)):
         if rng.random() < _FADED_SHARE:
             window[sequences] = faded(rng, window[sequences], region)
+
+
+def _add_fringe(rng: np.random.Generator, window: np.ndarray) -> None:
+    """Blend black into the brain's edge and count all of the blend as brain, as resampling a stripped scan does."""
+    blank = 1 - window[BRAIN]
+    for image in window[IMAGES]:
+        image -= rng.uniform(1.5, 6) * blank
+    window[BRAIN] = blank < 0.97
 
 
 def _add_sinuses(rng: np.random.Generator, window: np.ndarray, voxel_mm: float) -> None:

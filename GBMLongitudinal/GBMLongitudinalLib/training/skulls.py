@@ -16,7 +16,8 @@ from GBMCommonLib.imaging.brain_shape import depth_mm, filled
 from GBMCommonLib.imaging.sharpness import sharpened
 from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.volume import Grid, Volume
-from GBMCommonLib.training.augmentation import cut_window, random_pose, smooth_field, thick_slices
+from GBMCommonLib.training.augmentation import cut_window, random_pose, smooth_field
+from GBMCommonLib.training.storage import thick_slices
 from GBMLongitudinalLib.training.heads import BRAIN, Head
 
 _WINDOW = (48, 64, 64)
