@@ -11,7 +11,7 @@ from GBMCommonLib.imaging.measures import dice, lesion_volumes_ml, volume_ml
 from GBMCommonLib.imaging.phantom import synthetic_head
 from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.subvoxels import fold, unfold
-from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
+from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box, padded_block
 
 
 @st.composite
@@ -88,3 +88,12 @@ def test_bias_correction_flattens_a_shaded_brain():
     corrected = correct_bias(scan.with_array(scan.array * shading), scan.with_array(brain))
     before = np.broadcast_to(shading, brain.shape)[brain].std()
     assert (corrected.array[brain] / scan.array[brain]).std() < 0.4 * before
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_padded_block_is_what_padding_the_whole_array_would_give(seed):
+    rng = np.random.default_rng(seed)
+    channels, first, last = rng.random((2, 5, 6, 7)), rng.integers(-4, 3, 3), rng.integers(3, 11, 3)
+    whole = np.pad(channels, [(0, 0), *[(5, 9)] * 3])
+    expected = whole[(slice(None), *map(slice, first + 5, last + 6))]
+    np.testing.assert_array_equal(padded_block(channels, tuple(map(slice, first, last + 1))), expected)

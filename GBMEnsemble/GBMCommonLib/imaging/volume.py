@@ -161,3 +161,10 @@ def clipped_box(first: ArrayLike, last: ArrayLike, shape: tuple[int, ...]) -> Bo
     """The block from the voxel nearest `first` to the voxel nearest `last`, kept inside `shape`."""
     low, high = (np.clip(np.rint(corner), 0, np.array(shape) - 1).astype(int) for corner in (first, last))
     return tuple(slice(int(start), int(end) + 1) for start, end in zip(low, high, strict=True))
+
+
+def padded_block(channels: np.ndarray, box: Box) -> np.ndarray:
+    """A block of a (channels, d, h, w) array, with zeros where the box reaches beyond it. They must overlap."""
+    sides = list(zip(box, channels.shape[1:], strict=True))
+    inside = channels[(slice(None), *(slice(max(side.start, 0), side.stop) for side in box))]
+    return np.pad(inside, [(0, 0), *((max(-side.start, 0), max(side.stop - size, 0)) for side, size in sides)])

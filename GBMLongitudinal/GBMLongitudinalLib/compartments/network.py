@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import reduce
+from math import prod
 
 import numpy as np
 from scipy import ndimage
@@ -12,7 +13,7 @@ from scipy.special import expit
 from GBMCommonLib.imaging.model import Model
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.subvoxels import unfold
-from GBMCommonLib.imaging.volume import Box, Volume, occupied_box
+from GBMCommonLib.imaging.volume import Box, Volume, occupied_box, padded_block
 from GBMLongitudinalLib.compartments.chances import Chances
 from GBMLongitudinalLib.compartments.lesions import lesion_ceiling
 from GBMLongitudinalLib.compartments.necrosis import necrotic_chance
@@ -32,6 +33,9 @@ View = tuple[tuple[int, ...], int]
 # The coarse pass has learned which way is up; the fine pass has not.
 _COARSE_VIEWS: tuple[View, ...] = (((), 0), ((3,), 5))
 _FINE_VIEWS: tuple[View, ...] = (((), 0), ((1, 2), 3), ((1, 3), 6), ((2, 3), 9))
+# A small tumor's volume is swayed most by the view, and is the quickest to look at again.
+_FURTHER_VIEWS: tuple[View, ...] = (((1, 2, 3), 2), ((3,), 5), ((2,), 4), ((1,), 7))
+_FEW_VOXELS = 700_000
 _SUSPECT_LOGIT = -1.5
 _MARGIN_VOXELS = 5
 _COARSE_WEIGHTS = (0.3, 0.3, 0.15, 0.5)
@@ -49,9 +53,10 @@ class _Scans:
         present = halved(self.present) > 0.5
         return replace(self, images=halved(self.images) * present, present=present, coarse=True)
 
-    def cropped(self, box: Box) -> "_Scans":
-        block = (slice(None), *box)
-        return replace(self, images=self.images[block], present=self.present[block])
+    def inputs(self, block: Box, flipped: tuple[int, ...]) -> np.ndarray:
+        """The network's input for a block, which may reach beyond the scans."""
+        images, present = (np.flip(padded_block(array, block), flipped) for array in (self.images, self.present))
+        return network_input(images, present, self.t1c_slice_mm, coarse=self.coarse)
 
 
 def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
@@ -65,9 +70,11 @@ def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
     with stages("Outlining the compartments", 0.65):
         chances = np.zeros((len(coarse), *visit.brain.grid.shape), np.float32)
         coarse_grid = visit.brain.grid.with_spacing(2.0)
+        voxels = sum(prod(side.stop - side.start for side in window) for window in windows)
+        views = _FINE_VIEWS + _FURTHER_VIEWS * (voxels < _FEW_VOXELS)
         for window in windows:
             block, grid = (slice(None), *window), visit.brain.grid.cropped(window)
-            logits = _logits(model, scans.cropped(window), _FINE_VIEWS)
+            logits = _logits(model, scans, views, window)
             for fine, wide, weight in zip(logits, coarse, _COARSE_WEIGHTS, strict=True):
                 fine += weight * (rescale(Volume(wide, coarse_grid), grid).array - fine)
             logits[OUTPUTS.index("whole_tumor")] += _FAINT_EDEMA_LOGIT
@@ -81,16 +88,15 @@ def rough_tumor(visit: Visit, model: Model) -> np.ndarray:
     return _logits(model, halves, _COARSE_VIEWS[:1])[OUTPUTS.index("whole_tumor")] > 0
 
 
-def _logits(model: Model, scans: _Scans, views: Sequence[View]) -> np.ndarray:
-    """The mean of the network's answers for several views, whose errors differ."""
-    shape = scans.images.shape[1:]
+def _logits(model: Model, scans: _Scans, views: Sequence[View], window: Box | None = None) -> np.ndarray:
+    """The mean of the network's answers for several views of a window, whose errors differ."""
+    sides = window or tuple(slice(0, size) for size in scans.images.shape[1:])
 
     def answer(view: View) -> np.ndarray:
         axes, shift = view
-        padding = [(0, 0), *((shift, -(size + shift) % WINDOW_MULTIPLE) for size in shape)]
-        images, present = (np.flip(np.pad(array, padding), axes) for array in (scans.images, scans.present))
-        inputs = network_input(images, present, scans.t1c_slice_mm, coarse=scans.coarse)
-        return np.flip(unfold(model(inputs[None])[0]), axes)[(slice(None), *(slice(shift, shift + n) for n in shape))]
+        block = tuple(slice(s.start - shift, s.stop + (s.start - shift - s.stop) % WINDOW_MULTIPLE) for s in sides)
+        logits = np.flip(unfold(model(scans.inputs(block, axes)[None])[0]), axes)
+        return logits[(slice(None), *(slice(shift, shift + side.stop - side.start) for side in sides))]
 
     with ThreadPoolExecutor(2) as pool:
         return reduce(np.add, pool.map(answer, views)) / len(views)
