@@ -1,16 +1,21 @@
 """The seeded network's window follows the planes of the seeds, not the scan's storage."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from compartments.changes import moved
 from GBMCommonLib.imaging.resampling import resample
-from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMCommonLib.imaging.volume import Grid, Volume, clipped_box
+from GBMEnsembleLib.segmentation import network
 from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.methods import MODELS
 from GBMEnsembleLib.segmentation.network_frame import along_scan, framed, image_in
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
+from GBMEnsembleLib.segmentation.region import Region
 from GBMEnsembleLib.segmentation.seeds import Seeds
 
 
@@ -53,3 +58,28 @@ def test_seeds_on_the_slices_of_an_oblique_scan_need_no_resampling(a_real_case):
     points = (at @ turn[:3, :3].T for at in (seeds.tumor_lps_mm, seeds.background_lps_mm, seeds.ends_lps_mm))
     expected_ml = segment(PreparedScan(scan), seeds).volume_ml
     assert segment(PreparedScan(turned), Seeds(*points)).volume_ml == pytest.approx(expected_ml, rel=0.002)
+
+
+def test_the_order_of_the_seeds_does_not_matter(a_real_case, an_oblique_copy):
+    seeds = a_real_case[2]
+    tumor = seeds.tumor_lps_mm + np.random.default_rng(0).uniform(-0.4, 0.4, seeds.tumor_lps_mm.shape) * (1, 1, 0)
+    first, second = (replace(seeds, tumor_lps_mm=at) for at in (tumor, tumor[::-1]))
+    assert segment(an_oblique_copy, first, "network").volume_ml == segment(an_oblique_copy, second, "network").volume_ml
+
+
+def test_a_slightly_tilted_scan_is_not_resampled(a_real_case):
+    scan = PreparedScan(moved(a_real_case[0], (0.7, 0.5, 0.3)))
+    marks = Marks.of(a_real_case[2], scan.scan.grid)
+    assert any(marks.ends.tilt)
+    assert framed(marks, scan).grid.matches(scan.working_grid)
+
+
+def test_the_window_does_not_follow_a_cut_tumor_out_of_an_oblique_slab(a_real_case, an_oblique_copy):
+    seeds, whole = Seeds(a_real_case[2].tumor_lps_mm), an_oblique_copy.scan
+    heights = whole.grid.to_index(seeds.tumor_lps_mm)[:, 0]
+    slab = whole.cropped(clipped_box((heights.min() - 3, 0, 0), (heights.max() + 3, 999, 999), whole.grid.shape))
+    sizes = [
+        network.confidence(Region(scan, Marks.of(seeds, scan.scan.grid), MODELS)).array.size
+        for scan in (an_oblique_copy, PreparedScan(slab))
+    ]
+    assert sizes[1] < 1.5 * sizes[0]

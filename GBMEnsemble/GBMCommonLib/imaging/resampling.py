@@ -9,17 +9,19 @@ from GBMCommonLib.imaging.itk import itk_geometry, to_itk
 from GBMCommonLib.imaging.volume import Grid, Volume
 
 
-def resample(volume: Volume, grid: Grid, *, nearest: bool = False, transform: sitk.Transform | None = None) -> Volume:
+def resample(
+    volume: Volume, grid: Grid, *, nearest: bool = False, cubic: bool = False, transform: sitk.Transform | None = None
+) -> Volume:
     """The volume on any grid, with zeros where it has no data.
 
     `transform` takes points of `grid` to points of `volume`. With `nearest`, for masks and labels, the type is kept;
-    otherwise values are interpolated to float32.
+    otherwise values are interpolated to float32: linearly, or with `cubic` splines, which are slower and hardly blur.
     """
     image = sitk.Resample(
         to_itk(volume),
         grid.shape[::-1],
         transform or sitk.Transform(),
-        sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
+        sitk.sitkNearestNeighbor if nearest else sitk.sitkBSpline if cubic else sitk.sitkLinear,
         *itk_geometry(grid),
         0.0,
         sitk.sitkUnknown if nearest else sitk.sitkFloat32,

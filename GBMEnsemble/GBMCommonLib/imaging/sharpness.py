@@ -11,9 +11,6 @@ from GBMCommonLib.imaging.volume import Grid, Volume
 THICKEST_SLICE_MM = 7.0
 """The networks are trained on slices up to this thickness."""
 
-INTERPOLATION_BLUR = 1 / 12
-"""The amount for `sharpened` that offsets one linear interpolation."""
-
 _THIN_SLICE_MM = 1.1
 _SLICE_AMOUNT = 0.2
 _PATCH_MM = 72

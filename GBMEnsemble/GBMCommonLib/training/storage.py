@@ -5,18 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.sharpness import (
-    INTERPOLATION_BLUR,
-    THICKEST_SLICE_MM,
-    sharpened,
-    slice_cue,
-    with_crisp_slices,
-)
+from GBMCommonLib.imaging.sharpness import THICKEST_SLICE_MM, sharpened, slice_cue, with_crisp_slices
 from GBMCommonLib.imaging.volume import Grid, Volume
 
 THICK_SLICE_SHARES = (0.04, 0.45)
 """How often a window, and how often its twin, is shown in thick slices."""
 
+_INTERPOLATION_BLUR = 1 / 12  # The amount of sharpening that offsets linear interpolation.
 _USUAL_AXIS_SHARES = (0.7, 0.15, 0.15)
 _NARROWER_SPREAD = 0.12  # Slices of 5 mm take up to this much off the spread by which a scan is scaled.
 _SAMPLED_SHARE = 0.7
@@ -32,7 +27,7 @@ class Storage:
 
     @classmethod
     def draw(cls, rng: np.random.Generator, thick_share: float, interpolations: int, usual_axis: int = 0) -> "Storage":
-        amount = INTERPOLATION_BLUR * interpolations + rng.uniform(-0.06, 0.06)
+        amount = _INTERPOLATION_BLUR * interpolations + rng.uniform(-0.06, 0.06)
         if rng.random() >= thick_share:
             return cls(1.0, usual_axis, amount)
         axis = (usual_axis + int(rng.choice(3, p=_USUAL_AXIS_SHARES))) % 3

@@ -58,7 +58,10 @@ def _in_growing_window(region: Region) -> Volume:
         window = working.regridded(start, 1, tuple(sides))
         result = _logits(region, window)
         faces = np.array([start, start + sides - 1])
-        cut = _faces_touched((result.array > logit(_CONFIDENCE_TO_FOLLOW)) & marks.on(window).between_end_slices())
+        suspect = (result.array > logit(_CONFIDENCE_TO_FOLLOW)) & marks.on(window).between_end_slices()
+        if not window.is_parallel_to(region.scan.working_grid):  # The bounds then hold more than the scan.
+            suspect[suspect] = region.scan.working_grid.contains(window.to_world(np.argwhere(suspect)))
+        cut = _faces_touched(suspect)
         cut &= [faces[0] > bounds[0] + 1, faces[1] < bounds[1] - 1]
         if not cut.any():
             return result
@@ -66,9 +69,10 @@ def _in_growing_window(region: Region) -> Volume:
 
 
 def _logits(region: Region, window: Grid, *, mirrored: bool = False) -> Volume:
-    image, scan = image_in(window, region.scan), region.scan.scan
+    scan = region.scan
+    image = scan.recall("window", (window.shape, window.affine.tolist()), lambda: image_in(window, scan))
     marks = region.marks.on(window.regridded(np.array(image.shape) - 1, -1, image.shape) if mirrored else window)
-    inputs = network_inputs(np.flip(image) if mirrored else image, marks, scan.grid.spacing_mm.max())
+    inputs = network_inputs(np.flip(image) if mirrored else image, marks, scan.scan.grid.spacing_mm.max())
     logits = unfold(load_model(region.models / _MODEL_FILE)(inputs[None])[0])[0]
     return Volume(np.flip(logits) if mirrored else logits, window)
 

@@ -8,19 +8,22 @@ from dataclasses import replace
 import numpy as np
 
 from GBMCommonLib.imaging.resampling import resample
-from GBMCommonLib.imaging.sharpness import INTERPOLATION_BLUR, sharpened
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 
-_SURELY_NOT = np.float32(-20)
+_SLIGHT_TILT = 0.05  # About three degrees, which matter less than resampling would.
+_SURELY_NOT = np.float32(-10)
 
 
 def framed(marks: Marks, scan: PreparedScan) -> Marks:
-    """The marks on a 1 mm grid over the whole scan, on which the end slices are not tilted."""
-    if not any(marks.ends.tilt):
-        return marks.on(scan.working_grid)
-    level = _covering(Grid.axial((1, 1, 1), origin_lps_mm=marks.grid.to_world(marks.tumor[0])), marks.grid)
+    """The marks on a 1 mm grid over the whole scan, on which the end slices are level, or nearly so."""
+    straight = marks.on(scan.working_grid)
+    if np.linalg.norm(straight.ends.tilt) < _SLIGHT_TILT:
+        return straight
+    # A seed is put at a voxel's center, as it mostly is on a straight scan; which one must not depend on their order.
+    anchor = min(marks.grid.to_world(marks.tumor).round(3).tolist())
+    level = _covering(Grid.axial((1, 1, 1), origin_lps_mm=anchor), marks.grid)
     # The limits were widened to take in the oblique voxels that each plane passes through.
     low, high = marks.ends.marked_heights + np.array([-0.5, 0.5])
     return replace(marks, ends=replace(marks.ends, limits=(low, high))).on(level)
@@ -31,15 +34,15 @@ def image_in(window: Grid, scan: PreparedScan) -> np.ndarray:
     if window.is_parallel_to(scan.working_grid):
         return scan.standardized(window)
     block = _covering(scan.working_grid, window)
-    return resample(Volume(scan.standardized(block, extra_sharpening=INTERPOLATION_BLUR), block), window).array
+    return resample(Volume(scan.standardized(block), block), window, cubic=True).array
 
 
 def along_scan(logits: Volume, scan: PreparedScan) -> Volume:
     """The network's answer for such a window, on a block of the working grid's lattice."""
     if logits.grid.is_parallel_to(scan.working_grid):
         return logits
-    raised = logits.with_array(sharpened(logits.array, INTERPOLATION_BLUR) - _SURELY_NOT)
-    moved = resample(raised, _covering(scan.working_grid, logits.grid))
+    raised = logits.with_array(logits.array - _SURELY_NOT)
+    moved = resample(raised, _covering(scan.working_grid, logits.grid), cubic=True)
     return moved.with_array(moved.array + _SURELY_NOT)
 
 

@@ -87,10 +87,10 @@ class PreparedScan:
         near = self._near_brain.grid.to_index(self.scan.grid.to_world(voxels))
         return bool(ndimage.map_coordinates(self._near_brain.array, near.T, order=0, mode="nearest").all())
 
-    def standardized(self, grid: Grid, extra_sharpening: float = 0.0) -> np.ndarray:
+    def standardized(self, grid: Grid) -> np.ndarray:
         """The brain as the network sees it."""
         image, inside = self._interpolated(grid)
-        return sharpened(image, self._sharpening + extra_sharpening, inside)
+        return sharpened(image, self._sharpening, inside)
 
     def _interpolated(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
         """Standardized values, and which of them come from the brain alone."""
