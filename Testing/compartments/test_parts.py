@@ -85,3 +85,11 @@ def test_a_doubtful_lesion_is_named_when_it_is_left_out():
 def test_measurable_enhancement_and_a_faint_recurrence_beside_a_cavity_are_kept(blobs):
     ceiling, left_out = lesion_ceiling(*lesions_of(*blobs))
     assert (ceiling.min(), left_out) == (1, ())
+
+
+def test_edema_that_needs_a_core_is_left_out_without_one_however_sure_the_network_is():
+    whole, enhancing, cavity, grid = lesions_of((0.99, 0.95, 0), (0.99, 0, 0))
+    assert not lesion_ceiling(whole, enhancing, cavity, grid)[1]
+    ceiling, (left_out,) = lesion_ceiling(whole, enhancing, cavity, grid, needed=enhancing > 0.5)
+    assert (ceiling[enhancing > 0.5] == 1).all()
+    assert left_out.volume_ml == np.count_nonzero(ceiling < 0.5) / 1000

@@ -13,11 +13,12 @@ _PLAINLY_ENHANCING = 0.9
 
 
 def lesion_ceiling(
-    whole: np.ndarray, enhancing: np.ndarray, cavity: np.ndarray, grid: Grid
+    whole: np.ndarray, enhancing: np.ndarray, cavity: np.ndarray, grid: Grid, *, needed: np.ndarray | None = None
 ) -> tuple[np.ndarray, tuple[LeftOut, ...]]:
     """A ceiling just under one half on tiny or unconvincing lesions, and those of them that are worth a look.
 
-    They then stay doubtful but unlabeled. The chances lie on a 1 mm grid.
+    They then stay doubtful but unlabeled. The chances lie on a 1 mm grid. If the mask `needed` is given, a lesion
+    must hold some of it.
     """
     abnormal = np.maximum(whole, cavity)
     lesions, count = label_lesions(abnormal > 0.5)
@@ -32,6 +33,8 @@ def lesion_ceiling(
     bar = np.clip(0.9 * (total(whole) / np.maximum(sizes, 1)).max(), *_CONVINCING_MEAN)
     kept = (sizes >= _SMALLEST_VOXELS) & (total(abnormal) >= bar * sizes)
     kept |= (total(enhancing > _PLAINLY_ENHANCING) >= _SMALLEST_VOXELS) | (total(enhancing > 0.5) >= MEASURABLE_VOXELS)
+    if needed is not None:
+        kept &= total(needed) >= _SMALLEST_VOXELS
     kept[0] = True
     notable = np.flatnonzero(~kept & (total(whole > 0.5) >= MEASURABLE_VOXELS))
     centers = ndimage.center_of_mass(inside, lesions, notable) if len(notable) else []

@@ -120,7 +120,9 @@ def _consistent(chances: np.ndarray, visit: Visit) -> Chances:
     core = np.maximum(core, enhancing)
     whole = np.maximum(whole, core)
     grid = visit.brain.grid.cropped(box)
-    ceiling, left_out = lesion_ceiling(whole, enhancing, cavity, grid)
+    # The T1s hardly show edema, so on them alone it is believed only around a core or a cavity.
+    needed = None if visit.channels.keys() & {"t2", "flair"} else np.maximum(core, cavity) > 0.5
+    ceiling, left_out = lesion_ceiling(whole, enhancing, cavity, grid, needed=needed)
     whole, core, enhancing, cavity = (np.minimum(chance, ceiling) for chance in (whole, core, enhancing, cavity))
     t1c = visit.channels["t1c"]
     necrotic = necrotic_chance(enhancing > 0.5, t1c.values[box], t1c.landmarks)
