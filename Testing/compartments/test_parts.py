@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from GBMCommonLib.imaging.standardization import find_landmarks, learn_standard, standardize
 from GBMCommonLib.imaging.volume import Grid
+from GBMLongitudinalLib.compartments.blood import blood
 from GBMLongitudinalLib.compartments.crf import Tissue, regularize
 from GBMLongitudinalLib.compartments.forest import _islands
 from GBMLongitudinalLib.compartments.lesions import lesion_ceiling
@@ -93,3 +94,11 @@ def test_edema_that_needs_a_core_is_left_out_without_one_however_sure_the_networ
     ceiling, (left_out,) = lesion_ceiling(whole, enhancing, cavity, grid, needed=enhancing > 0.5)
     assert (ceiling[enhancing > 0.5] == 1).all()
     assert left_out.volume_ml == np.count_nonzero(ceiling < 0.5) / 1000
+
+
+def test_only_a_lesion_that_is_mostly_bright_before_contrast_is_blood():
+    whole = lesions_of((1, 1, 0), (1, 1, 0))[0] > 0.5
+    t1 = np.zeros(whole.shape)
+    t1[:9, :, :12] = t1[:4, :, 12:] = 2.5
+    found = blood(whole, whole, 3.0 * whole, t1)
+    assert (np.count_nonzero(found[..., :12]), np.count_nonzero(found[..., 12:])) == (800, 0)

@@ -14,6 +14,7 @@ from GBMCommonLib.imaging.model import Model
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.subvoxels import unfold
 from GBMCommonLib.imaging.volume import Box, Volume, occupied_box, padded_block
+from GBMLongitudinalLib.compartments.blood import blood
 from GBMLongitudinalLib.compartments.chances import Chances
 from GBMLongitudinalLib.compartments.lesions import lesion_ceiling
 from GBMLongitudinalLib.compartments.necrosis import necrotic_chance
@@ -36,6 +37,7 @@ _FINE_VIEWS: tuple[View, ...] = (((), 0), ((1, 2), 3), ((1, 3), 6), ((2, 3), 9))
 # A small tumor's volume is swayed most by the view, and is the quickest to look at again.
 _FURTHER_VIEWS: tuple[View, ...] = (((1, 2, 3), 2), ((3,), 5), ((2,), 4), ((1,), 7))
 _FEW_VOXELS = 700_000
+_BLOOD_CHANCE = 0.4  # Unlabeled as enhancing, but doubtful.
 _SUSPECT_LOGIT = -1.5
 _MARGIN_VOXELS = 5
 _COARSE_WEIGHTS = (0.3, 0.3, 0.15, 0.5)
@@ -114,7 +116,7 @@ def _windows(suspect: np.ndarray) -> list[Box]:
 
 
 def _consistent(chances: np.ndarray, visit: Visit) -> Chances:
-    """Nest the regions, drop doubtful specks and divide the core."""
+    """Nest the regions, drop doubtful specks and blood, and divide the core."""
     box = occupied_box(chances.max(axis=0) > 0.02, 6)
     whole, core, enhancing, cavity = chances[(slice(None), *box)]
     core = np.maximum(core, enhancing)
@@ -125,5 +127,7 @@ def _consistent(chances: np.ndarray, visit: Visit) -> Chances:
     ceiling, left_out = lesion_ceiling(whole, enhancing, cavity, grid, needed=needed)
     whole, core, enhancing, cavity = (np.minimum(chance, ceiling) for chance in (whole, core, enhancing, cavity))
     t1c = visit.channels["t1c"]
+    if t1 := visit.channels.get("t1"):
+        enhancing[blood(enhancing > 0.5, whole > 0.5, t1c.scaled(box), t1.scaled(box))] = _BLOOD_CHANCE
     necrotic = necrotic_chance(enhancing > 0.5, t1c.values[box], t1c.landmarks)
     return Chances(grid, whole, core, enhancing, cavity, necrotic, left_out)
