@@ -30,6 +30,14 @@ def test_a_blurred_or_sharpened_copy_ends_up_like_its_original(blur):
     assert np.abs(second - first).mean() < 0.6 * np.abs(copy - original).mean()
 
 
+def test_a_dark_fringe_along_the_brains_edge_is_not_taken_for_sharpness():
+    image, inside = texture(0), np.ones((40, 40, 40), bool)
+    inside[:10] = False
+    fringed = image.copy()
+    fringed[10] -= 10 * image.std()
+    assert amount_to_standard(fringed, inside) == amount_to_standard(image, inside) != 0
+
+
 def test_a_patch_without_detail_is_left_alone():
     flat = np.ones((20, 20, 20), np.float32)
     assert amount_to_standard(flat, flat > 0) == amount_to_standard(texture(0, 20), flat < 0) == 0

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from compartments.changes import moved, reordered, z_scored
+from compartments.changes import SAME_HEAD, moved, reordered, z_scored
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.atlas import align_atlas, atlas_depth_mm, atlas_head
 from GBMCommonLib.imaging.brain import extract_brain, is_stripped
 from GBMCommonLib.imaging.files import read_scan, read_volume
-from GBMCommonLib.imaging.measures import dice
+from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.phantom import Tumor, synthetic_head
 from GBMCommonLib.imaging.volume import Grid, Volume
 
@@ -14,6 +14,15 @@ from GBMCommonLib.imaging.volume import Grid, Volume
 def test_a_stripped_scan_keeps_its_outline_even_when_z_scored(its_scans):
     t1c = its_scans["t1c"]
     assert dice(extract_brain(z_scored(t1c)).array, t1c.array != 0) > 0.999
+
+
+@pytest.mark.parametrize("change", ["oblique", "0.5 mm in plane", "5 mm slices"])
+def test_a_stripped_brain_does_not_grow_when_it_is_resampled(its_scans, change):
+    t1c = its_scans["t1c"]
+    copy = SAME_HEAD[change][1](t1c)
+    original_ml, unblank_ml = (volume_ml(scan.with_array(scan.array != 0)) for scan in (t1c, copy))
+    assert unblank_ml > 1.02 * original_ml
+    assert volume_ml(extract_brain(copy)) == pytest.approx(original_ml, rel=0.01)
 
 
 def test_a_head_or_a_slab_of_it_with_blanked_air_is_not_taken_for_a_brain():

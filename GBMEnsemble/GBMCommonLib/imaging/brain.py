@@ -6,7 +6,7 @@ from scipy import ndimage
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.atlas import align_atlas, atlas_depth_mm
 from GBMCommonLib.imaging.brain_network import brain_logits
-from GBMCommonLib.imaging.brain_shape import filled, largest_piece
+from GBMCommonLib.imaging.brain_shape import filled, largest_piece, without_fringe
 from GBMCommonLib.imaging.measures import dice, volume_ml
 from GBMCommonLib.imaging.registration_search import COARSE_MM, affine_transform, coarse_copy
 from GBMCommonLib.imaging.resampling import resample, rescale
@@ -26,7 +26,9 @@ def extract_brain(t1c: Volume, progress: Progress = silent, *, name: str = "The 
     """A boolean mask on the scan's grid. A scan that is already stripped keeps its own outline."""
     progress(0, "Finding the brain")
     if is_stripped(t1c):
-        return t1c.with_array(filled(t1c.array != padding_value(sparse_sample(t1c).array)))
+        padding = padding_value(sparse_sample(t1c).array)
+        assert padding is not None
+        return t1c.with_array(filled(without_fringe(t1c.array, padding)))
     logits = brain_logits(coarse_copy(t1c))
     progress(0.6, "Checking the brain against the atlas")
     logits = _kept_near_atlas(logits, name)

@@ -5,6 +5,7 @@ A bright rim looks thicker once it is blurred, so without this a tumor would gro
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from GBMCommonLib.imaging.volume import Grid, Volume
 
@@ -19,6 +20,7 @@ _MERE_NOISE = (0.65, 0.75)  # Real scans stay below this sharpness, beyond which
 _BLURRING_AMOUNTS = (-0.1, -0.22)
 _SHARPENING_AMOUNTS = (0.15, 0.35, 0.7)
 _FEWEST_DIFFERENCES = 1000
+_FRINGE_MM = 3
 
 
 def sharpened(image: np.ndarray, amount: ArrayLike, inside: np.ndarray | None = None) -> np.ndarray:
@@ -59,12 +61,14 @@ def central_patch(brain: Volume, grid: Grid) -> Grid:
 
 def amount_to_standard(patch: np.ndarray, inside: np.ndarray) -> float:
     """The amount for `sharpened` that gives a `central_patch` the training cases' typical sharpness, within limits."""
-    tried = {0.0: sharpness(patch, inside)}
+    # Resampling a stripped scan blends the blank into the brain's edge, and that step would pass for fine detail.
+    deep = ndimage.minimum_filter(inside, 2 * _FRINGE_MM + 1)
+    tried = {0.0: sharpness(patch, deep)}
     if not tried[0.0]:
         return 0.0
     too_sharp = tried[0.0] > _STANDARD_SHARPNESS
     for amount in _BLURRING_AMOUNTS if too_sharp else _SHARPENING_AMOUNTS:
-        tried[amount] = sharpness(sharpened(patch, amount, inside), inside)
+        tried[amount] = sharpness(sharpened(patch, amount, inside), deep)
         if (tried[amount] > _STANDARD_SHARPNESS) != too_sharp:
             break
     amounts = sorted(tried)
