@@ -139,6 +139,11 @@ def test_sequences_in_the_wrong_places_are_refused(its_scans, given, message):
         segment_visit({place: its_scans[key] for place, key in given.items()})
 
 
+def test_a_t1c_with_vast_ventricles_is_not_taken_for_a_t2(full_data):
+    case = Case(full_data / "cases" / "BraTS-SSA-00096-000", None)
+    assert segment_visit({key: case.scan(key) for key in SEQUENCES}).volumes_ml["enhancing"] > 5
+
+
 def test_a_t1_without_contrast_in_place_of_the_t1c_is_pointed_out(real_data):
     case = Case(real_data / "cases" / "BraTS2021_00014", "brats2021")
     result = segment_visit({"t1c": case.scan("t1"), "flair": case.scan("flair")})

@@ -24,7 +24,7 @@ _HALVED = (slice(None, None, 2),) * 3
 UNLIKE_T1 = 1.2
 _PLAINLY_NOT_T1 = -1.0
 _PLAINLY_MORE_LIKE_T1 = 2.0
-_LONGER_TAIL = 1.35
+_LONGER_TAIL = 1.6  # A T1c reaches 1.4 where ventricles fill half of the brain.
 _BRIGHT = 0.7
 _VAST_VOXELS = 19_000  # 150 mL
 
