@@ -3,7 +3,9 @@ import pytest
 
 from compartments.changes import SAME_HEAD
 from GBMCommonLib.imaging.files import read_scan
+from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.tissue import Levels, interior, sparse_sample
+from GBMLongitudinalLib.compartments.visit import corrected_visit, working_brain
 
 
 @pytest.mark.parametrize("change", ["oblique", "5 mm slices"])
@@ -22,3 +24,14 @@ def test_a_mask_too_thin_to_have_an_interior_is_used_whole():
     sheet = np.zeros((20, 20, 20), bool)
     sheet[8:11] = True
     np.testing.assert_array_equal(interior(sheet), sheet)
+
+
+def test_noise_does_not_change_the_contrast_that_the_automatic_network_sees(real_data):
+    scan = read_scan(real_data / "cases" / "BraTS2021_00003" / "flair.nii.gz").reoriented()
+    brain = working_brain(scan.with_array(scan.array > 0))
+    clean = rescale(scan, brain.grid).array
+    noise = np.random.default_rng(0).standard_normal(clean.shape, np.float32) * 0.08 * np.median(clean[brain.array])
+    edema = clean > np.percentile(clean[brain.array], 97)
+    visits = (corrected_visit(brain, {"flair": image}, {"flair": brain.array}, 1) for image in (clean, clean + noise))
+    first, second = (visit.channels["flair"].scaled()[edema].mean() for visit in visits)
+    assert second == pytest.approx(first, rel=0.06)

@@ -27,13 +27,13 @@ class Fitting:
     """One network's training, which resumes from `checkpoint` if that exists.
 
     Inner kernels take orthogonalized momentum steps (the Muon rule); the stem, the head and the biases take Adam's.
-    What it exports is a running mean of the weights.
+    `pace` scales both rates. What it exports is a running mean of the weights.
     """
 
-    def __init__(self, network: UNet, loss: Loss, *, steps: int, checkpoint: Path) -> None:
+    def __init__(self, network: UNet, loss: Loss, *, steps: int, checkpoint: Path, pace: float = 1) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = network.to(self._device, memory_format=torch.channels_last_3d)
-        self._loss, self._steps, self._checkpoint = loss, steps, checkpoint
+        self._loss, self._steps, self._checkpoint, self._pace = loss, steps, checkpoint, pace
         outer = ("stem", "offsets", "gains")
         named = list(network.named_parameters())
         self._kernels = [weight for name, weight in named if weight.ndim > 1 and not name.startswith(outer)]
@@ -76,7 +76,7 @@ class Fitting:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, error_if_nonfinite=True)
         # A short warm-up, a plateau, then a straight line down over the last 70 %.
-        pace = min((self.step + 1) / 50, 1, (1 - self.step / self._steps) / 0.7)
+        pace = self._pace * min((self.step + 1) / 50, 1, (1 - self.step / self._steps) / 0.7)
         self._adam.param_groups[0]["lr"] = pace * _OTHER_RATE
         self._adam.step()
         with torch.no_grad():

@@ -10,7 +10,7 @@ from GBMCommonLib.training.augmentation import smooth_field
 
 def faded(rng: np.random.Generator, images: np.ndarray, region: np.ndarray) -> np.ndarray:
     """Standardized images with what is bright in and near a region made unevenly fainter, or now and then brighter."""
-    gain = np.exp(rng.normal(-0.25, 0.3) + rng.uniform(0, 0.35) * smooth_field(rng, region.shape, 20))
+    gain = np.exp(rng.normal(-0.3, 0.35) + rng.uniform(0, 0.35) * smooth_field(rng, region.shape, 20))
     return images + (gain - 1) * halo(region) * np.maximum(images, 0)
 
 

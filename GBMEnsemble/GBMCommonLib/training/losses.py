@@ -10,13 +10,12 @@ from GBMCommonLib.imaging.subvoxels import SUBVOXELS
 _SMOOTHING_VOXELS = 50
 _FEWEST_VOXELS = 20
 _VOLUME_WEIGHT = 0.3
-_DISAGREEMENT_WEIGHT = 1.0
 _CELL_VOXELS = 4
 _SLIGHT_VOXELS = 400
 
 
-def twin_loss(logits: torch.Tensor, targets: torch.Tensor, weights: Sequence[float]) -> torch.Tensor:
-    """The `region_loss` of a window and its `Twin`, and a price on the volume by which they disagree."""
+def twin_loss(logits: torch.Tensor, targets: torch.Tensor, weights: Sequence[float], price: float = 1) -> torch.Tensor:
+    """The `region_loss` of a window and its `Twin`, and a `price` on the volume by which they disagree."""
     truth, places = targets[:, :-3], targets[1:, -3:].movedim(1, -1)
     found, true = (
         tensor.movedim(1, -1).unflatten(-1, (-1, SUBVOXELS)).sum(-1).movedim(-1, 1)
@@ -25,11 +24,15 @@ def twin_loss(logits: torch.Tensor, targets: torch.Tensor, weights: Sequence[flo
     # Comparing errors, not answers, leaves out what interpolation alone does to a thin rim.
     errors, in_both = found - true, (places.abs() < 0.95).all(-1)
     gaps = (functional.grid_sample(errors[:1], places, align_corners=False) - errors[1:]) * in_both
-    # Thick slices cannot tell where within a few voxels the tumor lies, but can tell how much of it there is.
-    cells = functional.avg_pool3d(gaps, _CELL_VOXELS, divisor_override=1)[0].flatten(1)
     size = found.sum((0, 2, 3, 4)) + _SLIGHT_VOXELS
-    disagreement = (logits.new_tensor(weights) * (cells.abs().sum(1) + 2 * cells.sum(1).abs()) / size).mean()
-    return region_loss(logits, truth, weights) + _DISAGREEMENT_WEIGHT * disagreement
+    return region_loss(logits, truth, weights) + price * (logits.new_tensor(weights) * disagreement(gaps) / size).mean()
+
+
+def disagreement(gaps: torch.Tensor) -> torch.Tensor:
+    """For each window and class, by how much voxelwise gaps change the volume, in cells and in all."""
+    # Thick slices cannot tell where within a few voxels the tumor lies, but can tell how much of it there is.
+    cells = functional.avg_pool3d(gaps, _CELL_VOXELS, divisor_override=1).flatten(2)
+    return cells.abs().sum(2) + 2 * cells.sum(2).abs()
 
 
 def region_loss(logits: torch.Tensor, targets: torch.Tensor, weights: Sequence[float]) -> torch.Tensor:

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.sharpness import THICKEST_SLICE_MM, sharpened, slice_cue, with_crisp_slices
+from GBMCommonLib.imaging.sharpness import THICKEST_SLICE_MM, sharpened, with_crisp_slices
 from GBMCommonLib.imaging.volume import Grid, Volume
 
-THICK_SLICE_SHARES = (0.04, 0.45)
+THICK_SLICE_SHARES = (0.04, 0.55)
 """How often a window, and how often its twin, is shown in thick slices."""
 
-_INTERPOLATION_BLUR = 1 / 12  # The amount of sharpening that offsets linear interpolation.
+_INTERPOLATION_BLUR = 0.12  # The amount of sharpening that preparation adds after a linear interpolation.
 _USUAL_AXIS_SHARES = (0.7, 0.15, 0.15)
-_NARROWER_SPREAD = 0.12  # Slices of 5 mm take up to this much off the spread by which a scan is scaled.
 _SAMPLED_SHARE = 0.7
 
 
@@ -27,11 +26,11 @@ class Storage:
 
     @classmethod
     def draw(cls, rng: np.random.Generator, thick_share: float, interpolations: int, usual_axis: int = 0) -> "Storage":
-        amount = _INTERPOLATION_BLUR * interpolations + rng.uniform(-0.06, 0.06)
+        amount = _INTERPOLATION_BLUR * interpolations + rng.uniform(-0.08, 0.06)
         if rng.random() >= thick_share:
             return cls(1.0, usual_axis, amount)
         axis = (usual_axis + int(rng.choice(3, p=_USUAL_AXIS_SHARES))) % 3
-        return cls(rng.triangular(1.1, 5, THICKEST_SLICE_MM), axis, amount + rng.uniform(0, 0.18))
+        return cls(rng.triangular(1.1, 5, THICKEST_SLICE_MM), axis, amount + rng.uniform(0, 0.22))
 
     def shown(
         self,
@@ -43,7 +42,7 @@ class Storage:
         born_thick: bool = False,
     ) -> np.ndarray:
         """`born_thick` is for sequences that most cases acquired in thick slices, whose blur is there already."""
-        gain = np.exp(rng.normal(0, 0.03) + rng.uniform(0, _NARROWER_SPREAD) * slice_cue(self.slice_mm))
+        gain = np.exp(rng.normal(0, 0.03))
         image = np.where(inside, image * float(gain) + rng.normal(0, 0.015), image)
         if self.slice_mm > voxel_mm:
             sampled = born_thick and rng.random() < _SAMPLED_SHARE

@@ -48,6 +48,11 @@ class UNet(nn.Module):
         ]
         return self.offsets(features) + torch.cat(edges, dim=1)
 
+    def load(self, path: Path) -> None:
+        """Take over the weights of an exported network of the same shape."""
+        weights = onnx.load(path).graph.initializer
+        self.load_state_dict({each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in weights})
+
     def export(self, path: Path, metadata: Mapping[str, str] | None = None) -> None:
         """Write the network as ONNX, for windows of any valid size."""
         sides = {2: "depth", 3: "height", 4: "width"}

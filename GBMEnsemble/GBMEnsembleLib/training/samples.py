@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.sharpness import slice_cue
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field
 from GBMCommonLib.training.lesions import faded, pasting_share
@@ -16,6 +17,7 @@ from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN, network_inputs
 from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.reader import untidy_marks
+from GBMEnsembleLib.training.rims import with_painted_rim
 
 _IMAGE, _TUMOR, _CORE, _OUTSIDE_MM = range(4)
 _CONTEXT_MM = 55
@@ -26,6 +28,7 @@ _WARPED_SHARE = 0.4
 _SATELLITE_SHARE = 0.1
 _FADED_SHARE = 0.3
 _SKULL_SHARE = 0.25
+_NARROWER_SPREAD = 0.12  # Slices of 5 mm take up to this much off the spread by which a scan is scaled.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +63,24 @@ class Sampler:
         self._subjects = subjects
 
     def __call__(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        scene, marks, interpolated = self.scene(rng)
+        twin = Twin.draw(rng, marks.grid.shape, (True, True, True))
+        other, other_marks = twin.cut(scene), marks.on(twin.grid(marks.grid))
+        storage = Storage.draw(rng, THICK_SLICE_SHARES[0], interpolated, marks.ends.axis)
+        other_storage = Storage.draw(rng, THICK_SLICE_SHARES[1], interpolated + twin.interpolated, marks.ends.axis)
+        inputs = [shown(rng, scene, marks, storage), shown(rng, other, other_marks, other_storage)]
+        # Interpolation has blurred the label; steepening it keeps the network's answers decided.
+        truths = (np.clip(3 * stack[_TUMOR : _CORE + 1] - 1, 0, 1) for stack in (scene, other))
+        return np.stack(inputs), twin.targets(*truths)
+
+    def scene(self, rng: np.random.Generator, painted_share: float = 0) -> tuple[np.ndarray, Marks, bool]:
+        """A stack of the image, both labels and where it is blank; a reader's marks; whether it was interpolated."""
         subject = self._subjects[int(rng.integers(len(self._subjects)))]
         window, interpolated = self._window(rng, subject)
+        if rng.random() < painted_share:
+            painted = with_painted_rim(rng, window[_IMAGE], window[_CORE])
+            if (painted[_TUMOR] >= 0.5).any():  # A speck has no room for a ring.
+                window[:_OUTSIDE_MM], interpolated = painted, False
         image, blank = _rescanned(rng, window, subject.black_level)
         marks = untidy_marks(rng, Volume(window[_TUMOR] >= 0.5, Grid.axial(image.shape)), image)
 
@@ -70,16 +89,7 @@ class Sampler:
         scene = np.stack([image, *window[_TUMOR : _CORE + 1], blank]).transpose(0, *order + 1)
         ends = replace(marks.ends, axis=slice_axis)
         marks = Marks(Grid.axial(scene.shape[1:]), marks.tumor[:, order], marks.background[:, order], ends)
-
-        twin = Twin.draw(rng, marks.grid.shape, (True, True, True))
-        other, other_marks = twin.cut(scene), marks.on(twin.grid(marks.grid))
-        inputs = [
-            _shown(rng, scene, marks, interpolated, THICK_SLICE_SHARES[0]),
-            _shown(rng, other, other_marks, interpolated + twin.interpolated, THICK_SLICE_SHARES[1]),
-        ]
-        # Interpolation has blurred the label; steepening it keeps the network's answers decided.
-        truths = (np.clip(3 * stack[_TUMOR : _CORE + 1] - 1, 0, 1) for stack in (scene, other))
-        return np.stack(inputs), twin.targets(*truths)
+        return scene, marks, interpolated
 
     def _window(self, rng: np.random.Generator, subject: Subject) -> tuple[np.ndarray, bool]:
         """The subject's stack around its tumor, and whether it had to be interpolated."""
@@ -100,15 +110,14 @@ class Sampler:
         return window, interpolated
 
 
-def _shown(
-    rng: np.random.Generator, scene: np.ndarray, marks: Marks, interpolations: int, thick_share: float
-) -> np.ndarray:
-    """The network's inputs for a stack that begins with the image and ends with where that is blank."""
-    storage = Storage.draw(rng, thick_share, interpolations, marks.ends.axis)
+def shown(rng: np.random.Generator, scene: np.ndarray, marks: Marks, storage: Storage) -> np.ndarray:
+    """The network's inputs for a `Sampler.scene`."""
     if storage.axis == marks.ends.axis:  # The whole of a marked slice counts, however little tumor it holds.
         low, high = np.add(marks.ends.limits, rng.uniform(0, storage.slice_mm - 1, 2) * (-1, 1))
         marks = replace(marks, ends=replace(marks.ends, limits=(low, high)))
-    return network_inputs(storage.shown(rng, scene[_IMAGE], scene[-1] < 0.01), marks, storage.slice_mm)
+    inside, gain = scene[-1] < 0.01, 1 + rng.uniform(0, _NARROWER_SPREAD) * slice_cue(storage.slice_mm)
+    image = np.where(inside, scene[_IMAGE] * gain, scene[_IMAGE])
+    return network_inputs(storage.shown(rng, image, inside), marks, storage.slice_mm)
 
 
 def _pose(rng: np.random.Generator) -> np.ndarray:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from GBMCommonLib.imaging.bias import correct_bias
 from GBMCommonLib.imaging.resampling import rescale
@@ -22,7 +23,9 @@ Sharpening them across slices would therefore make the outline smaller than the 
 _MARGIN_MM = 2
 _SIDE_MULTIPLE = 4
 _TAIL_PERCENT = 20  # Edema fills up to about this much of the interior.
-_SAMPLE = (slice(None, None, 3),) * 3
+_SAMPLE_MM = 3
+_SAMPLE = (slice(None, None, _SAMPLE_MM),) * 3
+_SPREADS_PER_UNIT = 1.25
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,12 @@ def _corrected(image: Volume, covered: np.ndarray) -> Channel:
     # Whatever lies around the brain, skull or padding, would leak into the edge of N4's coarse grid.
     inside = np.where(covered, image.array, np.float32(levels.median))
     positive = image.with_array((inside - zero) / np.float32(levels.spread))
-    values = correct_bias(positive, image.with_array(covered)).array
-    sample = values[_SAMPLE]
-    return Channel(values, covered, find_landmarks(sample[shown]), Levels.of(sample[deep], _TAIL_PERCENT))
+    even = correct_bias(positive, image.with_array(covered))
+    return Channel(even.array, covered, find_landmarks(even.array[_SAMPLE][shown]), _smooth_levels(even, deep))
+
+
+def _smooth_levels(image: Volume, deep: np.ndarray) -> Levels:
+    """Levels without the noise and fine detail, whose share of the spread changes with every resampling."""
+    means = rescale(image, image.grid.regridded((0, 0, 0), _SAMPLE_MM, deep.shape)).array
+    levels = Levels.of(ndimage.gaussian_filter(means, 0.5)[deep], _TAIL_PERCENT)
+    return replace(levels, spread=_SPREADS_PER_UNIT * levels.spread)

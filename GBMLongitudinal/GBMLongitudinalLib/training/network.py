@@ -19,12 +19,14 @@ from GBMLongitudinalLib.training.samples import Sampler
 
 _WIDTHS = (16, 32, 64, 96)
 _CLASS_WEIGHTS = (1.2, 1.0, 1.2, 0.5)
+_DISAGREEMENT_PRICE = 2
 
 
 def train_network(examples: Sequence[Example], path: Path, steps: int, progress: Progress = silent) -> None:
     """Fit without a quarter of the cases, calibrate on those, then go on with all of them."""
     checkpoint, early = path.with_suffix(".checkpoint"), path.with_suffix(".early")
-    fitting = Fitting(new_network(), partial(twin_loss, weights=_CLASS_WEIGHTS), steps=steps, checkpoint=checkpoint)
+    loss = partial(twin_loss, weights=_CLASS_WEIGHTS, price=_DISAGREEMENT_PRICE)
+    fitting = Fitting(new_network(), loss, steps=steps, checkpoint=checkpoint)
     heads = [example.head() for example in examples]
     if not (fitting.step and early.exists()):
         fitting.run(Sampler(split_off_fold(heads)[0], (64, 64, 64)), until=steps // 2, progress=progress)

@@ -22,10 +22,10 @@ _OPERATED_SHARE = 0.12
 _TUMOR_FREE_SHARE = 0.12
 _SINUS_SHARE = 0.2
 _SATELLITE_SHARE = 0.1
-_FADED_SHARE = 0.25
+_FADED_SHARE = 0.4
 _UNENHANCED_SHARE = 0.08
 _WARPED_SHARE = 0.4
-_FRINGED_SHARE = 0.5
+_FRINGED_SHARE = 0.25
 _FINE_PLACES = {"enhancing": 0.4, "core": 0.15, "whole": 0.3, "bright": 0.12, "brain": 0.03}
 _COARSE_PLACES = {"whole": 0.5, "brain": 0.5}
 
