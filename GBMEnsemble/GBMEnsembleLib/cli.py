@@ -13,7 +13,7 @@ from GBMCommonLib.progress import portion
 from GBMCommonLib.training.options import add_case_options, chosen_cases
 from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, METHODS, MODELS
 
-_TRAINABLE = ("svm", "network", "weights")
+_TRAINABLE = ("svm", "network", "thick-network", "weights")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

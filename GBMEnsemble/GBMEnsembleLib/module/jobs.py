@@ -30,7 +30,7 @@ def warm_up(prepared: PreparedScan, progress: Progress = silent) -> None:
     progress(0, "Preparing the scan")
     if not missing_requirements(REQUIRED_MODULES):
         prepared.warm_up()
-        for name in METHODS[DEFAULT_METHOD].model_files:
+        for name in METHODS[DEFAULT_METHOD].model_files(prepared.slice_mm):
             load_model(MODELS / name)
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 
 PAPER_MEMBERS = ("fuzzy", "growcut", "svm")
 MEMBERS = (*PAPER_MEMBERS, "network")
-_TRAINED_MEMBERS = ("network", "svm")
+
+NETWORK_FILE, THICK_NETWORK_FILE = "network.onnx", "thick-network.onnx"
+_THICK_SLICE_MM = 2.5
 
 MODELS = Path(__file__).parents[1] / "models"
 """The shipped models; `gbm-ensemble train` fills another folder with the same files."""
@@ -26,10 +28,14 @@ class Method:
         """Such a method follows the tumor as far as it goes, and keeps every seed on its side. The paper's do not."""
         return "network" in self.members
 
-    @property
-    def model_files(self) -> list[str]:
-        trained = [name for name in _TRAINED_MEMBERS if name in self.members] + ["weights"] * self.weighted
-        return [f"{name}.onnx" for name in trained]
+    def model_files(self, slice_mm: float) -> list[str]:
+        used = {network_file(slice_mm): self.led_by_network, "svm.onnx": "svm" in self.members}
+        return [name for name in used if used[name]] + ["weights.onnx"] * self.weighted
+
+
+def network_file(slice_mm: float) -> str:
+    """Thick slices have a network of their own, which has learned how much they widen a rim."""
+    return THICK_NETWORK_FILE if round(slice_mm, 2) > _THICK_SLICE_MM else NETWORK_FILE
 
 
 METHODS = {

@@ -6,14 +6,13 @@ import numpy as np
 from scipy.special import expit, logit
 
 from GBMCommonLib.imaging.measures import label_lesions
-from GBMCommonLib.imaging.model import load_model
+from GBMCommonLib.imaging.model import Model, load_model
 from GBMCommonLib.imaging.subvoxels import unfold
 from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMEnsembleLib.segmentation.methods import network_file
 from GBMEnsembleLib.segmentation.network_frame import along_scan, framed, image_in
 from GBMEnsembleLib.segmentation.network_inputs import WINDOW_MULTIPLE, network_inputs
 from GBMEnsembleLib.segmentation.region import Region
-
-_MODEL_FILE = "network.onnx"
 
 # The window is sized like those of training: the tumor and a little around it.
 _MARGIN_MM = 16
@@ -33,7 +32,7 @@ def confidence(region: Region, *, second_look: bool = False) -> Volume:
     The second look averages in the answer for the window flipped along every axis, whose errors differ.
     The panel asks twice, for its first outline and then for the ensemble's, so the last first look is kept.
     """
-    marks, model = framed(region.marks, region.scan), load_model(region.models / _MODEL_FILE)
+    marks, model = framed(region.marks, region.scan), _model(region)
     inputs = (model.version, marks.grid.affine.tolist(), marks.tumor.tolist(), marks.background.tolist(), marks.ends)
     region = replace(region, marks=marks)
     logits = region.scan.recall("network", inputs, lambda: _in_growing_window(region))
@@ -41,6 +40,10 @@ def confidence(region: Region, *, second_look: bool = False) -> Volume:
         logits = logits.with_array((logits.array + _logits(region, logits.grid, mirrored=True).array) / 2)
     logits = along_scan(logits, region.scan)
     return logits.with_array(expit(logits.array))
+
+
+def _model(region: Region) -> Model:
+    return load_model(region.models / network_file(region.scan.slice_mm))
 
 
 def _in_growing_window(region: Region) -> Volume:
@@ -72,8 +75,8 @@ def _logits(region: Region, window: Grid, *, mirrored: bool = False) -> Volume:
     scan = region.scan
     image = scan.recall("window", (window.shape, window.affine.tolist()), lambda: image_in(window, scan))
     marks = region.marks.on(window.regridded(np.array(image.shape) - 1, -1, image.shape) if mirrored else window)
-    inputs = network_inputs(np.flip(image) if mirrored else image, marks, scan.scan.grid.spacing_mm.max())
-    logits = unfold(load_model(region.models / _MODEL_FILE)(inputs[None])[0])[0]
+    inputs = network_inputs(np.flip(image) if mirrored else image, marks, scan.slice_mm)
+    logits = unfold(_model(region)(inputs[None])[0])[0]
     return Volume(np.flip(logits) if mirrored else logits, window)
 
 

@@ -30,7 +30,7 @@ def segment(
     if method not in METHODS:
         raise InputError(f"'{method}' is not a method; choose one of {', '.join(METHODS)}.")
     rules, grid = METHODS[method], scan.original.grid
-    versions = {name: load_model(models / name).version for name in rules.model_files}
+    versions = {name: load_model(models / name).version for name in rules.model_files(scan.slice_mm)}
     started = time.perf_counter()
     marks = Marks.of(seeds, scan.scan.grid)
     members, working = member_maps(scan, marks, rules, portion(progress, 0, 0.95), models)

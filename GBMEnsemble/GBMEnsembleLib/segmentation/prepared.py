@@ -34,6 +34,7 @@ class PreparedScan:
         self.original = volume
         self.scan = volume.reoriented()
         self.working_grid = self.scan.grid.with_spacing(1.0)
+        self.slice_mm = float(volume.grid.spacing_mm.max())
         self._remove_skull = remove_skull
         self._kept: dict[str, tuple[object, Any]] = {}
         self._lock = RLock()

@@ -1,4 +1,4 @@
-"""Fitting the seeded network."""
+"""Fitting the seeded networks."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,17 +6,20 @@ from pathlib import Path
 
 import torch
 
+from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.training.fitting import Fitting
 from GBMCommonLib.training.losses import twin_loss
 from GBMCommonLib.training.unet import UNet
 from GBMEnsembleLib.segmentation.network_inputs import GUIDANCE_CHANNELS, IMAGES
 from GBMEnsembleLib.training.samples import Sampler, Subject
+from GBMEnsembleLib.training.thick import Lessons, lesson_loss
 
 _WIDTHS = (16, 32, 48, 64)
 # Only the enhancing tumor is used. Learning the core as well teaches the network what a rim encloses.
 _CLASS_WEIGHTS = (2.0, 0.5)
 _HELD_OUT_SHARE_OF_STEPS = 0.5
+_STUDENT_PACE = 0.25
 
 
 def fit_network(
@@ -32,13 +35,28 @@ def fit_network(
 
     One run thus gives both the out-of-fold predictions that the ensemble's weights need and the network to ship.
     """
-    torch.manual_seed(0)
-    network = UNet(images=IMAGES, extra_channels=GUIDANCE_CHANNELS, classes=len(_CLASS_WEIGHTS), widths=_WIDTHS)
-    torch.nn.init.constant_(network.offsets.bias, -3.0)
     loss = partial(twin_loss, weights=_CLASS_WEIGHTS)
-    fitting = Fitting(network, loss, steps=steps, checkpoint=fold_model.with_suffix(".checkpoint"))
+    fitting = Fitting(_new_network(), loss, steps=steps, checkpoint=fold_model.with_suffix(".checkpoint"))
     if not fold_model.exists():
         fitting.run(Sampler(subjects), until=round(steps * _HELD_OUT_SHARE_OF_STEPS), progress=progress)
         fitting.export(fold_model)
     fitting.run(Sampler([*subjects, *held_out]), progress=progress)
     fitting.export(final_model)
+
+
+def fit_thick_network(
+    subjects: Sequence[Subject], *, steps: int, teacher: Path, model: Path, checkpoint: Path, progress: Progress
+) -> None:
+    """Train a copy of the network in the file `teacher` for thick slices, and write it to `model`."""
+    lessons, student = Lessons(Sampler(subjects), load_model(teacher)), _new_network()
+    student.load(teacher)
+    fitting = Fitting(student, lesson_loss, steps=steps, checkpoint=checkpoint, pace=_STUDENT_PACE)
+    fitting.run(lessons, progress=progress)
+    fitting.export(model)
+
+
+def _new_network() -> UNet:
+    torch.manual_seed(0)
+    network = UNet(images=IMAGES, extra_channels=GUIDANCE_CHANNELS, classes=len(_CLASS_WEIGHTS), widths=_WIDTHS)
+    torch.nn.init.constant_(network.offsets.bias, -3.0)
+    return network

@@ -1,5 +1,6 @@
 """Rebuilding the seeded models from labeled cases."""
 
+import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from GBMCommonLib.training.cases import Case, split_off_fold
 from GBMCommonLib.training.resuming import claim_setting
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.members import paper_region
+from GBMEnsembleLib.segmentation.methods import NETWORK_FILE, THICK_NETWORK_FILE
 from GBMEnsembleLib.training.labeled import LabeledScan
-from GBMEnsembleLib.training.network import fit_network
+from GBMEnsembleLib.training.network import fit_network, fit_thick_network
 from GBMEnsembleLib.training.reader import protocol_marks
 from GBMEnsembleLib.training.samples import Subject
 from GBMEnsembleLib.training.svm import draw_examples, fit_svm
@@ -20,7 +22,7 @@ FOLD_FOLDER = "out-of-fold"
 
 
 def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps: int, progress: Progress) -> None:
-    """Write those of the `svm`, `network` and `weights` models that are named.
+    """Write those of the `svm`, `network`, `thick-network` and `weights` models that are named.
 
     The first two are also fitted without every fourth case, into a subfolder; the weights are learned from what those
     copies make of the cases that they have not seen.
@@ -32,19 +34,29 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
     fold = folder / FOLD_FOLDER
     fold.mkdir(parents=True, exist_ok=True)
     claim_setting(fold, "cases", [case.name for case in cases])
-    if "network" in models:
+    networks = {"network", "thick-network"}.intersection(models)
+    if networks:
         claim_setting(fold, "steps", steps)
     if "svm" in models:
         _rebuild_svm(cases, folder, portion(progress, 0, 0.05))
+    progress(0.05, "Reading the cases")
+    subjects = [Subject.of(LabeledScan.of(case)) for case in cases] if networks else []
     if "network" in models:
-        progress(0.05, "Reading the cases")
-        subjects = [Subject.of(LabeledScan.of(case)) for case in cases]
         fit_network(
             *split_off_fold(subjects),
             steps=steps,
-            fold_model=fold / "network.onnx",
-            final_model=folder / "network.onnx",
-            progress=portion(progress, 0.05, 0.95),
+            fold_model=fold / NETWORK_FILE,
+            final_model=folder / NETWORK_FILE,
+            progress=portion(progress, 0.05, 0.75),
+        )
+    if "thick-network" in models:
+        fit_thick_network(
+            subjects,
+            steps=steps // 2,
+            teacher=folder / NETWORK_FILE,
+            model=folder / THICK_NETWORK_FILE,
+            checkpoint=fold / "thick-network.checkpoint",
+            progress=portion(progress, 0.75, 0.95),
         )
     if "weights" in models:
         _rebuild_weights(split_off_fold(cases)[1], folder, portion(progress, 0.95, 1))
@@ -63,6 +75,9 @@ def _rebuild_svm(cases: Sequence[Case], folder: Path, progress: Progress) -> Non
 
 def _rebuild_weights(cases: Sequence[Case], folder: Path, progress: Progress) -> None:
     readings = []
+    # The thick network has seen every case, so the one that has not stands in for it.
+    if (folder / FOLD_FOLDER / NETWORK_FILE).exists():
+        shutil.copyfile(folder / FOLD_FOLDER / NETWORK_FILE, folder / FOLD_FOLDER / THICK_NETWORK_FILE)
     for number, case in enumerate(map(LabeledScan.of, cases)):
         progress(number / len(cases), "Weighing the members")
         readers = [protocol_marks(case.rng, case.tumor) for _ in range(2)]

@@ -41,7 +41,7 @@ _BLOOD_CHANCE = 0.4  # Unlabeled as enhancing, but doubtful.
 _SUSPECT_LOGIT = -1.5
 _MARGIN_VOXELS = 5
 _COARSE_WEIGHTS = (0.3, 0.3, 0.15, 0.5)
-_FAINT_EDEMA_LOGIT = 0.25  # With it, the training cases' whole tumors come out neither too large nor too small.
+_FAINT_EDEMA_LOGIT = 0.25  # Without it, the training cases' whole tumors come out too small.
 
 
 @dataclass(frozen=True)
