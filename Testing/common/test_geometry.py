@@ -5,13 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from GBMCommonLib.imaging.bias import correct_bias
 from GBMCommonLib.imaging.itk import from_itk, to_itk
 from GBMCommonLib.imaging.measures import dice, lesion_volumes_ml, volume_ml
-from GBMCommonLib.imaging.phantom import synthetic_head
-from GBMCommonLib.imaging.resampling import resample, rescale
+from GBMCommonLib.imaging.resampling import resample, resample_sharply, rescale
 from GBMCommonLib.imaging.subvoxels import fold, unfold
-from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box, padded_block
+from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 
 
 @st.composite
@@ -82,18 +80,22 @@ def test_folding_puts_each_sub_voxel_in_its_own_channel():
     np.testing.assert_array_equal(unfold(fold(images)), images)
 
 
-def test_bias_correction_flattens_a_shaded_brain():
-    scan = synthetic_head([], spacing_mm=2.0, skull=False)[0]["t1c"]
-    shading, brain = np.exp(np.linspace(-0.3, 0.3, scan.grid.shape[2])), scan.array > 0
-    corrected = correct_bias(scan.with_array(scan.array * shading), scan.with_array(brain))
-    before = np.broadcast_to(shading, brain.shape)[brain].std()
-    assert (corrected.array[brain] / scan.array[brain]).std() < 0.4 * before
-
-
 @pytest.mark.parametrize("seed", range(5))
-def test_a_padded_block_is_what_padding_the_whole_array_would_give(seed):
+def test_sharp_resampling_keeps_detail_that_linear_interpolation_blurs(seed):
     rng = np.random.default_rng(seed)
-    channels, first, last = rng.random((2, 5, 6, 7)), rng.integers(-4, 3, 3), rng.integers(3, 11, 3)
-    whole = np.pad(channels, [(0, 0), *[(5, 9)] * 3])
-    expected = whole[(slice(None), *map(slice, first + 5, last + 6))]
-    np.testing.assert_array_equal(padded_block(channels, tuple(map(slice, first, last + 1))), expected)
+    grid, wave = Grid.axial((40, 40, 40), origin_lps_mm=-20), Rotation.from_quat(rng.normal(size=4)).apply((1.4, 0, 0))
+    pose = np.eye(4)
+    pose[:3] = np.column_stack([Rotation.from_rotvec(rng.normal(size=3) * 0.3**seed).as_matrix(), rng.random(3)])
+    tilted = Grid((16, 16, 16), pose @ Grid.axial((16, 16, 16), origin_lps_mm=-8).affine)
+    stored, wanted = (
+        np.sin(each.to_world(np.moveaxis(np.indices(each.shape), 0, -1)) @ wave) for each in (grid, tilted)
+    )
+    linear, sharp = ((way(Volume(stored, grid), tilted).array - wanted).std() for way in (resample, resample_sharply))
+    assert sharp < min(0.04, linear / 2)
+
+
+@given(volumes(), volumes())
+def test_a_covering_block_holds_all_of_the_other_grid(first, second):
+    block = first.grid.covering(second.grid)
+    assert block.is_parallel_to(first.grid)
+    assert block.contains(second.grid.corners_lps_mm).all()

@@ -82,6 +82,20 @@ def test_a_doubtful_lesion_is_named_when_it_is_left_out():
     assert (left_out.volume_ml, *left_out.center_lps_mm) == (1.0, 17.5, 5.5, 5.5)
 
 
+def test_a_lesion_fades_out_as_the_network_grows_less_sure_of_it():
+    kept_ml, partly = [], []
+    for mean in np.linspace(0.75, 0.85, 21):
+        whole, enhancing, cavity, grid = lesions_of((0.99, 0.95, 0), (mean, 0, 0))
+        whole[1:11, 1:11, 13:23] += np.linspace(-0.1, 0.1, 1000).reshape(10, 10, 10)
+        ceiling, left_out = lesion_ceiling(whole, enhancing, cavity, grid)
+        kept_ml.append(np.count_nonzero(np.minimum(whole, ceiling)[..., 12:] > 0.5) / 1000)
+        partly += [lesion.partly == (kept_ml[-1] > 0) for lesion in left_out]
+    assert (kept_ml[0], kept_ml[-1]) == (0, 1)
+    assert 0 <= np.diff(kept_ml).min() <= np.diff(kept_ml).max() < 0.1
+    assert len(partly) > 5
+    assert all(partly)
+
+
 @pytest.mark.parametrize("blobs", [((0.99, 0.95, 0), (0.6, 0.6, 0)), ((0, 0, 0.99), (0.7, 0, 0))])
 def test_measurable_enhancement_and_a_faint_recurrence_beside_a_cavity_are_kept(blobs):
     ceiling, left_out = lesion_ceiling(*lesions_of(*blobs))

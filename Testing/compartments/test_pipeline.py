@@ -6,10 +6,11 @@ from GBMCommonLib.errors import Cancelled, InputError
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.files import read_scan
 from GBMCommonLib.imaging.measures import dice, volume_ml
-from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.training.cases import Case
+from GBMCommonLib.training.lesions import halo
 from GBMLongitudinalLib.compartments.chances import region_of
 from GBMLongitudinalLib.compartments.pipeline import segment_visit
 
@@ -63,6 +64,17 @@ def test_the_same_head_gives_the_same_volumes(its_scans, its_result, change):
     assert result.labels.grid.matches(scans["t1c"].grid)
     for name in ("enhancing", "nce_t2", "whole_tumor"):
         assert result.volumes_ml[name] == pytest.approx(its_result.volumes_ml[name], rel=tolerance)
+
+
+def test_a_faint_tumor_keeps_its_volume_however_the_head_is_tilted(another_case):
+    scans = {key: another_case.scan(key) for key in SEQUENCES}
+    t1c, near = scans["t1c"].array, halo(region_of(another_case.labels(scans["t1c"]).array, "core").astype(np.float32))
+    scans["t1c"] = scans["t1c"].with_array(t1c - 0.75 * near * np.maximum(t1c - np.median(t1c[t1c > 0]), 0))
+    stored = segment_visit(scans).volumes_ml
+    for degrees in ((-14, 9, 6), (5, 16, -20)):
+        tilted = segment_visit({key: resample(scan, moved(scan, degrees).grid) for key, scan in scans.items()})
+        for name in ("enhancing", "nce_t2", "whole_tumor"):
+            assert tilted.volumes_ml[name] == pytest.approx(stored[name], rel=SAME_HEAD["oblique"][0])
 
 
 def test_sequences_on_four_grids_give_nearly_the_same_labels(its_scans, its_result):

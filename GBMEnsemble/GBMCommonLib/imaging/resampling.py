@@ -4,30 +4,44 @@ from collections.abc import Sequence
 
 import numpy as np
 import SimpleITK as sitk
+from scipy import ndimage
 
 from GBMCommonLib.imaging.itk import itk_geometry, to_itk
 from GBMCommonLib.imaging.volume import Grid, Volume
 
+_FINER_STEP = 2 / 3
+
 
 def resample(
-    volume: Volume, grid: Grid, *, nearest: bool = False, cubic: bool = False, transform: sitk.Transform | None = None
+    volume: Volume, grid: Grid, *, nearest: bool = False, transform: sitk.Transform | None = None, outside: float = 0
 ) -> Volume:
-    """The volume on any grid, with zeros where it has no data.
+    """The volume on any grid, with the value `outside` where it has no data.
 
     `transform` takes points of `grid` to points of `volume`. With `nearest`, for masks and labels, the type is kept;
-    otherwise values are interpolated to float32: linearly, or with `cubic` splines, which are slower and hardly blur.
+    otherwise values are interpolated linearly to float32.
     """
     image = sitk.Resample(
         to_itk(volume),
         grid.shape[::-1],
         transform or sitk.Transform(),
-        sitk.sitkNearestNeighbor if nearest else sitk.sitkBSpline if cubic else sitk.sitkLinear,
+        sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
         *itk_geometry(grid),
-        0.0,
+        outside,
         sitk.sitkUnknown if nearest else sitk.sitkFloat32,
     )
     array = sitk.GetArrayFromImage(image)
     return Volume(array.astype(volume.array.dtype, copy=False) if nearest else array, grid)
+
+
+def resample_sharply(volume: Volume, grid: Grid, *, outside: float = 0) -> Volume:
+    """`resample` with hardly any blur, for a grid with voxels of about the volume's size.
+
+    Splines along each axis make a finer copy, which is then read linearly: several times faster than ITK's splines.
+    """
+    block = volume.cropped(volume.grid.box_over(grid, 3))
+    fine = block.grid.with_spacing(_FINER_STEP * block.grid.spacing_mm)
+    matrices = [_refinement(old, new) for old, new in zip(block.grid.shape, fine.shape, strict=True)]
+    return resample(Volume(filter_axes(block.array.astype(np.float32), matrices), fine), grid, outside=outside)
 
 
 def rescale(volume: Volume, grid: Grid) -> Volume:
@@ -54,6 +68,13 @@ def filter_axes(array: np.ndarray, matrices: Sequence[np.ndarray | None]) -> np.
     if third is not None:
         array = (array.reshape(-1, array.shape[2]) @ third.T).reshape(*array.shape[:2], -1)
     return array
+
+
+def _refinement(old: int, new: int) -> np.ndarray:
+    """Cubic splines at finer steps, sharpened by as much as reading them linearly will blur."""
+    places = (old - 1) / 2 + _FINER_STEP * (np.arange(new) - (new - 1) / 2)
+    splines = ndimage.map_coordinates(np.eye(old), np.meshgrid(places, np.arange(old), indexing="ij"), mode="mirror")
+    return ndimage.convolve1d(splines, np.array([-1, 14, -1]) / 12, axis=0).astype(np.float32)
 
 
 def _overlaps(start: float, step: float, count: int, size: int) -> tuple[slice, np.ndarray | None]:

@@ -49,8 +49,12 @@ class Levels:
     spread: float
 
     @classmethod
-    def of(cls, values: np.ndarray, tail_percent: float = 10) -> "Levels":
-        dark, low, median, high = np.percentile(values, (1, tail_percent, 50, 100 - tail_percent)).tolist()
+    def of(cls, values: np.ndarray) -> "Levels":
+        return cls.between(np.percentile(values, (1, 10, 50, 90)), values)
+
+    @classmethod
+    def between(cls, percentiles: np.ndarray, values: np.ndarray) -> "Levels":
+        dark, low, median, high = percentiles.tolist()
         # A phantom can be so uniform that its percentiles coincide.
         return cls(dark, median, max(high - low, 0.02 * float(np.ptp(values))) or 1.0)
 

@@ -99,6 +99,17 @@ class Grid:
         shape = np.maximum(np.ceil(size / step - 1e-3), 1)
         return self.regridded((size - 1 - step * (shape - 1)) / 2, step, tuple(shape))
 
+    def covering(self, other: "Grid") -> "Grid":
+        """The block of this grid's lattice, not limited to its shape, that holds another grid."""
+        corners = self.to_index(other.corners_lps_mm)
+        first, last = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0))
+        return self.regridded(first, 1, tuple(last - first + 1))
+
+    def box_over(self, other: "Grid", margin_voxels: float = 0) -> Box:
+        """The block of this grid that holds as much of another grid as it can."""
+        corners = self.to_index(other.corners_lps_mm)
+        return clipped_box(corners.min(axis=0) - margin_voxels, corners.max(axis=0) + margin_voxels, self.shape)
+
     def reoriented(self) -> "Grid":
         """The grid of `Volume.reoriented`."""
         return Volume(np.broadcast_to(0, self.shape), self).reoriented().grid
@@ -161,10 +172,3 @@ def clipped_box(first: ArrayLike, last: ArrayLike, shape: tuple[int, ...]) -> Bo
     """The block from the voxel nearest `first` to the voxel nearest `last`, kept inside `shape`."""
     low, high = (np.clip(np.rint(corner), 0, np.array(shape) - 1).astype(int) for corner in (first, last))
     return tuple(slice(int(start), int(end) + 1) for start, end in zip(low, high, strict=True))
-
-
-def padded_block(channels: np.ndarray, box: Box) -> np.ndarray:
-    """A block of a (channels, d, h, w) array, with zeros where the box reaches beyond it. They must overlap."""
-    sides = list(zip(box, channels.shape[1:], strict=True))
-    inside = channels[(slice(None), *(slice(max(side.start, 0), side.stop) for side in box))]
-    return np.pad(inside, [(0, 0), *((max(-side.start, 0), max(side.stop - size, 0)) for side, size in sides)])

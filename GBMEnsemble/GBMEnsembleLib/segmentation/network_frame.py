@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from GBMCommonLib.imaging.resampling import resample
+from GBMCommonLib.imaging.resampling import resample_sharply
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 
 _SLIGHT_TILT = 0.05  # About three degrees, which matter less than resampling would.
-_SURELY_NOT = np.float32(-10)
+_SURELY_NOT = -10
 
 
 def framed(marks: Marks, scan: PreparedScan) -> Marks:
@@ -23,7 +23,7 @@ def framed(marks: Marks, scan: PreparedScan) -> Marks:
         return straight
     # A seed is put at a voxel's center, as it mostly is on a straight scan; which one must not depend on their order.
     anchor = min(marks.grid.to_world(marks.tumor).round(3).tolist())
-    level = _covering(Grid.axial((1, 1, 1), origin_lps_mm=anchor), marks.grid)
+    level = Grid.axial((1, 1, 1), origin_lps_mm=anchor).covering(marks.grid)
     # The limits were widened to take in the oblique voxels that each plane passes through.
     low, high = marks.ends.marked_heights + np.array([-0.5, 0.5])
     return replace(marks, ends=replace(marks.ends, limits=(low, high))).on(level)
@@ -33,21 +33,12 @@ def image_in(window: Grid, scan: PreparedScan) -> np.ndarray:
     """The standardized scan in a window of the `framed` grid."""
     if window.is_parallel_to(scan.working_grid):
         return scan.standardized(window)
-    block = _covering(scan.working_grid, window)
-    return resample(Volume(scan.standardized(block), block), window, cubic=True).array
+    block = scan.working_grid.covering(window)
+    return resample_sharply(Volume(scan.standardized(block), block), window).array
 
 
 def along_scan(logits: Volume, scan: PreparedScan) -> Volume:
     """The network's answer for such a window, on a block of the working grid's lattice."""
     if logits.grid.is_parallel_to(scan.working_grid):
         return logits
-    raised = logits.with_array(logits.array - _SURELY_NOT)
-    moved = resample(raised, _covering(scan.working_grid, logits.grid), cubic=True)
-    return moved.with_array(moved.array + _SURELY_NOT)
-
-
-def _covering(lattice: Grid, other: Grid) -> Grid:
-    """The block of a lattice, not limited to its shape, that holds another grid."""
-    corners = lattice.to_index(other.corners_lps_mm)
-    first, last = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0))
-    return lattice.regridded(first, 1, tuple(last - first + 1))
+    return resample_sharply(logits, scan.working_grid.covering(logits.grid), outside=_SURELY_NOT)

@@ -8,7 +8,7 @@ from GBMCommonLib.imaging.chances import rescale_chances
 from GBMCommonLib.imaging.compartments import CORE, NCE_T2, WHOLE_TUMOR, Compartment
 from GBMCommonLib.imaging.measures import volume_ml
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.volume import Grid, Volume, clipped_box
+from GBMCommonLib.imaging.volume import Grid, Volume
 
 MEASURES: dict[str, tuple[Compartment, ...]] = {
     **{compartment.name.lower(): (compartment,) for compartment in Compartment},
@@ -24,10 +24,11 @@ MEASURABLE_VOXELS = 520
 
 @dataclass(frozen=True)
 class LeftOut:
-    """A lesion of measurable size that was too doubtful to label."""
+    """A lesion of measurable size that was too doubtful to label, or to label whole."""
 
     volume_ml: float
     center_lps_mm: np.ndarray
+    partly: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,7 @@ class Chances:
 
     def within(self, brain_mask: Volume) -> "Chances":
         """The same beliefs on a block of the mask's grid, which runs along the same axes, and none outside the mask."""
-        corners = brain_mask.grid.to_index(self.grid.corners_lps_mm)
-        inside = brain_mask.cropped(clipped_box(corners.min(axis=0), corners.max(axis=0), brain_mask.grid.shape))
+        inside = brain_mask.cropped(brain_mask.grid.box_over(self.grid))
         *regions, necrotic = (
             Volume(chance, self.grid).reoriented(inside.grid)
             for chance in (self.whole_tumor, self.core, self.enhancing, self.cavity, self.necrotic)

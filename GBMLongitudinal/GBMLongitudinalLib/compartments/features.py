@@ -15,7 +15,7 @@ from GBMCommonLib.imaging.standardization import standardize
 from GBMCommonLib.imaging.volume import Volume
 from GBMLongitudinalLib.compartments.network_inputs import halved
 from GBMLongitudinalLib.compartments.rays import edge_distances, ray_peaks
-from GBMLongitudinalLib.compartments.visit import Visit
+from GBMLongitudinalLib.compartments.visit import Visit, after_n4
 
 T1C, T1, T2, FLAIR, UPTAKE = range(5)
 """The images, which are also the first features. `UPTAKE` is the T1c minus the T1."""
@@ -62,10 +62,14 @@ class Features:
 def _standardized(visit: Visit, standards: dict[str, list[float]]) -> np.ndarray:
     """Nyul's scale, less its median, so that zero stands for plain brain wherever there is no data."""
     images = np.zeros((len(SEQUENCES) + 1, *visit.brain.grid.shape), np.float32)
-    for image, key in zip(images, SEQUENCES, strict=False):
+
+    def fill(image: np.ndarray, key: str) -> None:
         channel, standard = visit.channels[key], np.array(standards[key])
-        image[channel.covered] = standardize(channel.values[channel.covered], channel.landmarks, standard)
-        image[channel.covered] -= np.median(standard)
+        values, landmarks = after_n4(channel, visit.brain.grid)
+        image[channel.covered] = standardize(values[channel.covered], landmarks, standard) - np.median(standard)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(fill, images, SEQUENCES))
     images[UPTAKE] = images[T1C] - images[T1]
     return images
 

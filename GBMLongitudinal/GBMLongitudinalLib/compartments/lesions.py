@@ -9,6 +9,7 @@ from GBMLongitudinalLib.compartments.chances import MEASURABLE_VOXELS, LeftOut
 
 _SMALLEST_VOXELS = 50
 _CONVINCING_MEAN = (0.65, 0.8)
+_FADING_RANGE = 0.06
 _PLAINLY_ENHANCING = 0.9
 
 
@@ -31,12 +32,22 @@ def lesion_ceiling(
     # With fewer sequences the network is less sure of everything, so each lesion is judged against the best one.
     # A cavity is easier to be sure of than tumor, and must not raise the bar for a faint recurrence.
     bar = np.clip(0.9 * (total(whole) / np.maximum(sizes, 1)).max(), *_CONVINCING_MEAN)
-    kept = (sizes >= _SMALLEST_VOXELS) & (total(abnormal) >= bar * sizes)
-    kept |= (total(enhancing > _PLAINLY_ENHANCING) >= _SMALLEST_VOXELS) | (total(enhancing > 0.5) >= MEASURABLE_VOXELS)
+    # Near the bar a lesion loses its least certain voxels first, so that a slight change cannot make a volume jump.
+    shares = np.clip(0.5 + (total(abnormal) / np.maximum(sizes, 1) - bar) / _FADING_RANGE, 0, 1)
+    shares[sizes < _SMALLEST_VOXELS] = 0
+    shares[total(enhancing > _PLAINLY_ENHANCING) >= _SMALLEST_VOXELS] = 1
+    shares[total(enhancing > 0.5) >= MEASURABLE_VOXELS] = 1
     if needed is not None:
-        kept &= total(needed) >= _SMALLEST_VOXELS
-    kept[0] = True
-    notable = np.flatnonzero(~kept & (total(whole > 0.5) >= MEASURABLE_VOXELS))
+        shares[total(needed) < _SMALLEST_VOXELS] = 0
+    shares[shares * sizes < _SMALLEST_VOXELS] = 0
+    dropped = inside & (shares == 0)[lesions]
+    for number in np.flatnonzero((shares > 0) & (shares < 1)):
+        lesion = lesions == number
+        dropped[lesion] = abnormal[lesion] < np.quantile(abnormal[lesion], 1 - shares[number])
+    notable = np.flatnonzero(total(dropped & (whole > 0.5)) >= MEASURABLE_VOXELS)
     centers = ndimage.center_of_mass(inside, lesions, notable) if len(notable) else []
-    left_out = (LeftOut(ml, grid.to_world(at)) for ml, at in zip(sizes[notable] / 1000, centers, strict=True))
-    return np.where(kept, np.float32(1), np.float32(0.45))[lesions], tuple(left_out)
+    left_out = (
+        LeftOut(sizes[number] / 1000, grid.to_world(at), partly=bool(shares[number]))
+        for number, at in zip(notable, centers, strict=True)
+    )
+    return np.where(dropped, np.float32(0.45), np.float32(1)), tuple(left_out)

@@ -11,7 +11,7 @@ OUTPUTS = ("whole_tumor", "core", "enhancing", "cavity")
 WINDOW_MULTIPLE = 16
 
 # The first two images, T1c and FLAIR, draw the 1 mm edges. After all four come their coverage and two numbers.
-_IMAGE_ORDER = [list(SEQUENCES).index(name) for name in ("t1c", "flair", "t1", "t2")]
+IMAGE_ORDER = [list(SEQUENCES).index(name) for name in ("t1c", "flair", "t1", "t2")]
 EDGE_IMAGES = 2
 EXTRA_CHANNELS = SUBVOXELS * (len(SEQUENCES) - EDGE_IMAGES) + len(SEQUENCES) + 2
 
@@ -33,10 +33,13 @@ def halved(images: np.ndarray) -> np.ndarray:
     return (sums[..., ::2] + sums[..., 1::2]) / 8
 
 
+def compressed(images: np.ndarray) -> np.ndarray:
+    """Vessels and fluid lie many spreads from the median; this keeps them in order without letting them dominate."""
+    return images / np.sqrt(1 + np.abs(images) / 2)
+
+
 def network_input(images: np.ndarray, present: np.ndarray, t1c_slice_mm: float, *, coarse: bool) -> np.ndarray:
-    """One window's channels. `coarse` tells the network that the voxels are 2 mm wide, not 1 mm."""
-    # Vessels and fluid lie many spreads from the median; this keeps them in order without letting them dominate.
-    compressed = images / np.sqrt(1 + np.abs(images) / 2)
+    """One window's channels, from `compressed` images. `coarse` tells the network that the voxels are 2 mm wide."""
     shares = halved(present)
     numbers = (np.full_like(shares[:1], value) for value in (coarse, slice_cue(t1c_slice_mm)))
-    return np.concatenate([fold(compressed[_IMAGE_ORDER]), shares, *numbers])
+    return np.concatenate([*(fold(images[number, None]) for number in IMAGE_ORDER), shares, *numbers])

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
-from GBMCommonLib.imaging.bias import correct_bias
+from GBMCommonLib.imaging.bias import log_bias_field, without_field
 from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.shading import Interior
 from GBMCommonLib.imaging.sharpness import amount_to_standard, central_patch, sharpened
 from GBMCommonLib.imaging.standardization import find_landmarks
 from GBMCommonLib.imaging.tissue import Levels, interior, sparse_sample
@@ -22,10 +22,9 @@ Sharpening them across slices would therefore make the outline smaller than the 
 
 _MARGIN_MM = 2
 _SIDE_MULTIPLE = 4
-_TAIL_PERCENT = 20  # Edema fills up to about this much of the interior.
-_SAMPLE_MM = 3
-_SAMPLE = (slice(None, None, _SAMPLE_MM),) * 3
-_SPREADS_PER_UNIT = 1.25
+_SAMPLE = (slice(None, None, 3),) * 3
+_SPREADS_PER_UNIT = 1.22
+_N4_ITERATIONS = (20,)  # Finer levels than the first take up part of a large edema.
 
 
 @dataclass(frozen=True)
@@ -75,6 +74,16 @@ def corrected_visit(
         return Visit(brain, dict(zip(images, channels, strict=True)), t1c_slice_mm)
 
 
+def after_n4(channel: Channel, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """A channel's values and landmarks without N4's field too.
+
+    The network does without it: the field is small, and changes by half its size when the scan is resampled.
+    """
+    image = Volume(channel.values, grid)
+    values = without_field(image, log_bias_field(image, image.with_array(channel.covered), _N4_ITERATIONS)).array
+    return values, find_landmarks(values[_SAMPLE][channel.covered[_SAMPLE]])
+
+
 def _padded(grid: Grid, shape: np.ndarray) -> Grid:
     return grid.regridded(-((shape - grid.shape) // 2), 1, tuple(shape))
 
@@ -87,21 +96,15 @@ def _at_standard_sharpness(image: Volume, covered: np.ndarray) -> Volume:
 
 
 def _corrected(image: Volume, covered: np.ndarray) -> Channel:
-    image = _at_standard_sharpness(image, covered)
-    # N4 needs a zero of signal. Taking it from the brain's own values makes a z-scored scan read like its original.
+    image, inner = _at_standard_sharpness(image, covered), Interior(image.with_array(covered))
+    # Shading needs a zero of signal. Taken from the brain's own values, it makes a z-scored scan read the same.
     shown = covered[_SAMPLE]
-    deep = interior(shown)
-    levels = Levels.of(image.array[_SAMPLE][deep])
-    zero = np.float32(levels.dark - levels.spread)
-    # Whatever lies around the brain, skull or padding, would leak into the edge of N4's coarse grid.
-    inside = np.where(covered, image.array, np.float32(levels.median))
-    positive = image.with_array((inside - zero) / np.float32(levels.spread))
-    even = correct_bias(positive, image.with_array(covered))
-    return Channel(even.array, covered, find_landmarks(even.array[_SAMPLE][shown]), _smooth_levels(even, deep))
-
-
-def _smooth_levels(image: Volume, deep: np.ndarray) -> Levels:
-    """Levels without the noise and fine detail, whose share of the spread changes with every resampling."""
-    means = rescale(image, image.grid.regridded((0, 0, 0), _SAMPLE_MM, deep.shape)).array
-    levels = Levels.of(ndimage.gaussian_filter(means, 0.5)[deep], _TAIL_PERCENT)
-    return replace(levels, spread=_SPREADS_PER_UNIT * levels.spread)
+    rough = Levels.of(image.array[_SAMPLE][interior(shown)])
+    zero = np.float32(rough.dark - rough.spread)
+    # Whatever lies around the brain, skull or padding, would leak into the edge of a coarser grid.
+    inside = np.where(covered, image.array, np.float32(rough.median))
+    positive = image.with_array((inside - zero) / np.float32(rough.spread))
+    even = without_field(positive, inner.log_trend(positive))
+    levels = inner.levels(even)
+    levels = replace(levels, spread=_SPREADS_PER_UNIT * levels.spread)
+    return Channel(even.array, covered, find_landmarks(even.array[_SAMPLE][shown]), levels)

@@ -12,7 +12,7 @@ from GBMCommonLib.training.augmentation import cut_window, random_pose, random_w
 from GBMCommonLib.training.lesions import faded, halo, pasting_share
 from GBMCommonLib.training.storage import THICK_SLICE_SHARES, Storage
 from GBMCommonLib.training.twins import Twin
-from GBMLongitudinalLib.compartments.network_inputs import network_input
+from GBMLongitudinalLib.compartments.network_inputs import compressed, network_input
 from GBMLongitudinalLib.compartments.visit import BORN_THICK
 from GBMLongitudinalLib.training.heads import BRAIN, IMAGES, TARGETS, Head, targets_of
 from GBMLongitudinalLib.training.surgery import operated
@@ -96,7 +96,7 @@ def _shown(
             )
             if number and rng.random() < 0.03:
                 present[number, : rng.integers(window.shape[1] // 2)] = False
-    return network_input(images * present, present, storages[0].slice_mm, coarse=coarse)
+    return network_input(compressed(images * present), present, storages[0].slice_mm, coarse=coarse)
 
 
 class _Pool:
