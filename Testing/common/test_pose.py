@@ -32,9 +32,9 @@ def test_the_grid_stays_with_the_anatomy_when_the_scan_is_stored_differently(sca
     np.testing.assert_allclose(other.to_world(IN_THE_CORTEX), upright.to_world(IN_THE_CORTEX), atol=limit_mm)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_grid_follows_a_head_that_lies_askew(scan, upright, seed):
     rng = np.random.default_rng(seed)
-    askew = moved(extract_brain(scan), rng.uniform(-25, 25, 3), rng.uniform(-80, 80, 3))
+    askew = moved(extract_brain(scan), rng.uniform(-45, 45, 3), rng.uniform(-80, 80, 3))
     voxels = askew.grid.to_index(upright_grid(askew).to_world(IN_THE_CORTEX))
     np.testing.assert_allclose(voxels, scan.grid.to_index(upright.to_world(IN_THE_CORTEX)), atol=0.2)

@@ -82,18 +82,34 @@ def test_a_doubtful_lesion_is_named_when_it_is_left_out():
     assert (left_out.volume_ml, *left_out.center_lps_mm) == (1.0, 17.5, 5.5, 5.5)
 
 
-def test_a_lesion_fades_out_as_the_network_grows_less_sure_of_it():
-    kept_ml, partly = [], []
+def borderline(mean):
+    """A sure lesion, and a second one whose chances rise about a mean from its first slice to its last."""
+    whole, enhancing, cavity, grid = lesions_of((0.99, 0.95, 0), (mean, 0, 0))
+    whole[1:11, 1:11, 13:23] += np.linspace(-0.1, 0.1, 1000).reshape(10, 10, 10)
+    return whole, enhancing, cavity, grid
+
+
+def test_a_lesion_fades_out_as_the_network_grows_less_sure_of_it_and_is_named_meanwhile():
+    kept_ml = []
     for mean in np.linspace(0.75, 0.85, 21):
-        whole, enhancing, cavity, grid = lesions_of((0.99, 0.95, 0), (mean, 0, 0))
-        whole[1:11, 1:11, 13:23] += np.linspace(-0.1, 0.1, 1000).reshape(10, 10, 10)
-        ceiling, left_out = lesion_ceiling(whole, enhancing, cavity, grid)
-        kept_ml.append(np.count_nonzero(np.minimum(whole, ceiling)[..., 12:] > 0.5) / 1000)
-        partly += [lesion.partly == (kept_ml[-1] > 0) for lesion in left_out]
+        ceiling, left_out = lesion_ceiling(*borderline(mean))
+        kept_ml.append(np.count_nonzero(ceiling[1:11, 1:11, 13:23] > 0.5) / 1000)
+        assert [lesion.labeled_ml for lesion in left_out] == kept_ml[-1:] * bool(kept_ml[-1] < 0.9)
     assert (kept_ml[0], kept_ml[-1]) == (0, 1)
     assert 0 <= np.diff(kept_ml).min() <= np.diff(kept_ml).max() < 0.1
-    assert len(partly) > 5
-    assert all(partly)
+
+
+def test_a_fading_lesion_keeps_its_enhancement_and_no_specks():
+    whole, enhancing, cavity, grid = borderline(0.79)
+    enhancing[1, 1:11, 13:23] = 0.6
+    whole[4, 5, 18] = 0.99
+    ceiling = lesion_ceiling(whole, enhancing, cavity, grid)[0]
+    assert ceiling[enhancing > 0.5].min() > 0.5 > ceiling[4, 5, 18]
+
+
+def test_a_cavity_is_never_labeled_in_part():
+    chances, enhancing, _, grid = borderline(0.805)
+    assert lesion_ceiling(chances * (enhancing > 0), enhancing, chances * (enhancing == 0), grid)[0].min() == 1
 
 
 @pytest.mark.parametrize("blobs", [((0.99, 0.95, 0), (0.6, 0.6, 0)), ((0, 0, 0.99), (0.7, 0, 0))])

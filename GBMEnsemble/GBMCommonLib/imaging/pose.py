@@ -1,6 +1,7 @@
 """A grid that follows the head, so that it is the same however the scan is tilted or stored."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 from scipy import ndimage
@@ -17,6 +18,7 @@ _SPACING_MM = 4.0
 _BLUR_VOXELS = 1.25
 _PADDING_VOXELS = 4
 _RADIUS_MM = 60.0
+_START_TURN_MM = 40.0
 _STIFFNESS = 0.003
 _PITCH_DEGREES = 11  # From the atlas's planes to those of the training cases.
 
@@ -27,7 +29,7 @@ def upright_grid(brain: Volume) -> Grid:
     `align_atlas` stops within a degree or so. This fit is smooth and is run to its end, so that it repeats to a
     fraction of a voxel.
     """
-    points_mm, wanted = _atlas_outline()
+    points_mm, wanted, atlas_size = _atlas_outline()
     blurred = _blurred(brain)
     center = center_lps_mm(blurred)
 
@@ -39,7 +41,12 @@ def upright_grid(brain: Volume) -> Grid:
         # A trace of stiffness settles what a round or partial brain leaves open.
         return np.append(found - wanted, _STIFFNESS * change)
 
-    turn, _, shift = least_squares(misfit, np.zeros(9), method="lm", ftol=1e-6).x.reshape(3, 3)
+    # From level alone, a head that lies 45 degrees askew can be fitted the wrong way round.
+    level = np.repeat([0, _RADIUS_MM * np.log(blurred.array.sum() / atlas_size) / 3, 0], 3)
+    turned = (level + np.pad(turn, (0, 6)) for turn in product((0, -_START_TURN_MM, _START_TURN_MM), repeat=3))
+    starts = np.unique([level, min(turned, key=lambda start: float(np.linalg.norm(misfit(start))))], axis=0)
+    fits = (least_squares(misfit, start, method="lm", ftol=1e-6) for start in starts)
+    turn, _, shift = min(fits, key=lambda fit: fit.cost).x.reshape(3, 3)
     pose = np.eye(4)
     pose[:3] = np.column_stack([_matrix(turn), center + shift])
     cube = Grid.axial((_SIDE_MM,) * 3, origin_lps_mm=(1 - _SIDE_MM) / 2)
@@ -51,13 +58,14 @@ def _matrix(turn_mm: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _atlas_outline() -> tuple[np.ndarray, np.ndarray]:
-    """Points near the surface of the atlas's brain, from its center, and its blurred mask's values there."""
+def _atlas_outline() -> tuple[np.ndarray, np.ndarray, float]:
+    """Points near the surface of the atlas's brain, from its center; its blurred mask there; and its size."""
     depth = atlas_depth_mm()
     blurred = _blurred(depth.with_array(depth.array > 0))
     near = np.argwhere(np.abs(blurred.array - 0.5) < 0.45)[::5]
     nod = Rotation.from_euler("x", -_PITCH_DEGREES, degrees=True)
-    return nod.apply(blurred.grid.to_world(near) - center_lps_mm(blurred)), blurred.array[tuple(near.T)]
+    points_mm = nod.apply(blurred.grid.to_world(near) - center_lps_mm(blurred))
+    return points_mm, blurred.array[tuple(near.T)], float(blurred.array.sum())
 
 
 def _blurred(mask: Volume) -> Volume:

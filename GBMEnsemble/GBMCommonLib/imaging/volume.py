@@ -106,7 +106,7 @@ class Grid:
         return self.regridded(first, 1, tuple(last - first + 1))
 
     def box_over(self, other: "Grid", margin_voxels: float = 0) -> Box:
-        """The block of this grid that holds as much of another grid as it can."""
+        """The voxels of this grid that lie around another grid. Unlike `covering`, it stays inside the shape."""
         corners = self.to_index(other.corners_lps_mm)
         return clipped_box(corners.min(axis=0) - margin_voxels, corners.max(axis=0) + margin_voxels, self.shape)
 

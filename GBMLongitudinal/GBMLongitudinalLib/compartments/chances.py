@@ -28,7 +28,7 @@ class LeftOut:
 
     volume_ml: float
     center_lps_mm: np.ndarray
-    partly: bool = False
+    labeled_ml: float = 0
 
 
 @dataclass(frozen=True)

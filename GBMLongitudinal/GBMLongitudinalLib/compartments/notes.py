@@ -69,7 +69,7 @@ def notes_on_tumor(visit: Visit, chances: Chances, labels: Volume, volumes_ml: M
     for lesion in chances.left_out:
         right, anterior, superior = lesion.center_lps_mm * (-1, -1, 1)
         place = f"R {right:.0f}, A {anterior:.0f}, S {superior:.0f} mm"
-        fate = "left out in part" if lesion.partly else "left out"
+        fate = f"left out but for {lesion.labeled_ml:.1f} mL" if lesion.labeled_ml else "left out"
         yield f"A doubtful lesion of {lesion.volume_ml:.1f} mL at {place} was {fate}; look at it."
     if not whole_ml:
         caution = "" if "flair" in visit.channels else " Without the FLAIR, a faintly enhancing one can be missed."

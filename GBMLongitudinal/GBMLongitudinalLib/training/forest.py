@@ -21,6 +21,7 @@ from GBMCommonLib.training.cases import split_off_fold
 from GBMLongitudinalLib.compartments.crf import Tissue
 from GBMLongitudinalLib.compartments.features import FLAIR, T1, T1C, T2, Features
 from GBMLongitudinalLib.compartments.forest import STANDARDS_KEY
+from GBMLongitudinalLib.compartments.visit import after_n4
 from GBMLongitudinalLib.training.calibration import calibrate_forest
 from GBMLongitudinalLib.training.examples import Example
 
@@ -46,7 +47,8 @@ def train_forest(examples: Sequence[Example], path: Path, progress: Progress = s
 
 def learn_standards(examples: Sequence[Example]) -> dict[str, list[float]]:
     return {
-        key: learn_standard([each.visit.channels[key].landmarks for each in examples]).tolist() for key in SEQUENCES
+        key: learn_standard([after_n4(each.visit.channels[key], each.labels.grid)[1] for each in examples]).tolist()
+        for key in SEQUENCES
     }
 
 
