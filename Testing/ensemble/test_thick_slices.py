@@ -6,6 +6,7 @@ import torch
 
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.subvoxels import fold
+from GBMCommonLib.training.lesions import hazy
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.training.rims import with_painted_rim
@@ -44,3 +45,12 @@ def test_a_painted_rim_is_brighter_than_what_it_encloses_and_leaves_the_rest_alo
     assert image[rim > 0.5].mean() > image[(painted_core > 0.5) & (rim < 0.5)].mean() + 0.3
     assert (rim <= painted_core).all()
     np.testing.assert_array_equal(image[DISTANCE_MM > 21], 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_haze_dims_a_tumor_and_brightens_only_the_brain_near_it(seed):
+    core, blank = (DISTANCE_MM < 6).astype(np.float32), np.indices(DISTANCE_MM.shape)[0] < 16
+    original = np.where(blank, -3, 8 * core)
+    change = hazy(np.random.default_rng(seed), original, core) - original
+    assert change[core > 0].mean() < 0 <= change[core == 0].min()
+    np.testing.assert_array_equal(change[blank | (DISTANCE_MM > 26)], 0)

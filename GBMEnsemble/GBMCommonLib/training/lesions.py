@@ -14,6 +14,18 @@ def faded(rng: np.random.Generator, images: np.ndarray, region: np.ndarray) -> n
     return images + (gain - 1) * halo(region) * np.maximum(images, 0)
 
 
+def hazy(rng: np.random.Generator, image: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """A standardized image in which a region is dimmer and has faint patches in and around it.
+
+    Nobody could say which of them are tumor, so this is for lessons that need no label. A network is sure of the cases
+    that it was trained on, and would otherwise never be seen hesitating as it does on new ones.
+    """
+    near = halo(region)
+    patches = smooth_field(rng, region.shape, rng.uniform(5, 12)) + smooth_field(rng, region.shape, 20)
+    haze = rng.uniform(0, 0.35) * np.maximum(patches + rng.uniform(-0.5, 1), 0) * np.clip(image + 1.5, 0, 1)
+    return image - rng.uniform(0.1, 0.7) * near * np.maximum(image, 0) + halo(near) * haze
+
+
 def pasting_share(lesion: np.ndarray, tumor: np.ndarray) -> np.ndarray:
     """How much of each voxel another head's window may take, so that its lesion appears beside this one's tumor."""
     return halo(lesion) * (1 - halo(tumor))

@@ -7,7 +7,7 @@ PAPER_MEMBERS = ("fuzzy", "growcut", "svm")
 MEMBERS = (*PAPER_MEMBERS, "network")
 
 NETWORK_FILE, THICK_NETWORK_FILE = "network.onnx", "thick-network.onnx"
-_THICK_SLICE_MM = 2.5
+THICK_SLICE_MM = 2.5
 
 MODELS = Path(__file__).parents[1] / "models"
 """The shipped models; `gbm-ensemble train` fills another folder with the same files."""
@@ -35,7 +35,7 @@ class Method:
 
 def network_file(slice_mm: float) -> str:
     """Thick slices have a network of their own, which has learned how much they widen a rim."""
-    return THICK_NETWORK_FILE if round(slice_mm, 2) > _THICK_SLICE_MM else NETWORK_FILE
+    return THICK_NETWORK_FILE if round(slice_mm, 2) > THICK_SLICE_MM else NETWORK_FILE
 
 
 METHODS = {

@@ -19,7 +19,7 @@ from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.reader import untidy_marks
 from GBMEnsembleLib.training.rims import with_painted_rim
 
-_IMAGE, _TUMOR, _CORE, _OUTSIDE_MM = range(4)
+IMAGE, TUMOR, CORE, OUTSIDE_MM = range(4)
 _CONTEXT_MM = 55
 _WINDOW_SIDES_MM = {48: 0.3, 64: 0.35, 80: 0.25, 96: 0.1}
 _UNTURNED_SHARE = 0.3
@@ -52,7 +52,7 @@ class Subject:
         coarse = rescale(Volume(scan.inside(box), tumor.grid.cropped(box)), grid.with_spacing(2.0))
         outside_mm = coarse.with_array(ndimage.distance_transform_edt(coarse.array < 0.5, 2.0))
         stack = np.stack([scan.standardized(grid), *(rescale(v, grid).array for v in (tumor, case.core, outside_mm))])
-        voxels = np.argwhere(stack[_TUMOR] >= 0.5)
+        voxels = np.argwhere(stack[TUMOR] >= 0.5)
         return cls(stack, voxels[:: len(voxels) // 2000 + 1], min(scan.standardized_black, -1))
 
 
@@ -63,51 +63,56 @@ class Sampler:
         self._subjects = subjects
 
     def __call__(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        scene, marks, interpolated = self.scene(rng)
+        scene, marks, interpolated = self.scene(rng, window_shape(rng))
         twin = Twin.draw(rng, marks.grid.shape, (True, True, True))
         other, other_marks = twin.cut(scene), marks.on(twin.grid(marks.grid))
         storage = Storage.draw(rng, THICK_SLICE_SHARES[0], interpolated, marks.ends.axis)
         other_storage = Storage.draw(rng, THICK_SLICE_SHARES[1], interpolated + twin.interpolated, marks.ends.axis)
         inputs = [shown(rng, scene, marks, storage), shown(rng, other, other_marks, other_storage)]
         # Interpolation has blurred the label; steepening it keeps the network's answers decided.
-        truths = (np.clip(3 * stack[_TUMOR : _CORE + 1] - 1, 0, 1) for stack in (scene, other))
+        truths = (np.clip(3 * stack[TUMOR : CORE + 1] - 1, 0, 1) for stack in (scene, other))
         return np.stack(inputs), twin.targets(*truths)
 
-    def scene(self, rng: np.random.Generator, painted_share: float = 0) -> tuple[np.ndarray, Marks, bool]:
+    def scene(
+        self, rng: np.random.Generator, shape: tuple[int, ...], painted_share: float = 0
+    ) -> tuple[np.ndarray, Marks, bool]:
         """A stack of the image, both labels and where it is blank; a reader's marks; whether it was interpolated."""
         subject = self._subjects[int(rng.integers(len(self._subjects)))]
-        window, interpolated = self._window(rng, subject)
-        if rng.random() < painted_share:
-            painted = with_painted_rim(rng, window[_IMAGE], window[_CORE])
-            if (painted[_TUMOR] >= 0.5).any():  # A speck has no room for a ring.
-                window[:_OUTSIDE_MM], interpolated = painted, False
-        image, blank = _rescanned(rng, window, subject.black_level)
-        marks = untidy_marks(rng, Volume(window[_TUMOR] >= 0.5, Grid.axial(image.shape)), image)
-
         slice_axis = int(rng.choice(3, p=[0.84, 0.08, 0.08]))
+        window, interpolated = self._window(rng, subject, shape[slice_axis:] + shape[:slice_axis])
+        if rng.random() < painted_share:
+            painted = with_painted_rim(rng, window[IMAGE], window[CORE])
+            if (painted[TUMOR] >= 0.5).any():  # A speck has no room for a ring.
+                window[:OUTSIDE_MM], interpolated = painted, False
+        image, blank = _rescanned(rng, window, subject.black_level)
+        marks = untidy_marks(rng, Volume(window[TUMOR] >= 0.5, Grid.axial(image.shape)), image)
+
         order = np.roll(np.arange(3), slice_axis)
-        scene = np.stack([image, *window[_TUMOR : _CORE + 1], blank]).transpose(0, *order + 1)
+        scene = np.stack([image, *window[TUMOR : CORE + 1], blank]).transpose(0, *order + 1)
         ends = replace(marks.ends, axis=slice_axis)
-        marks = Marks(Grid.axial(scene.shape[1:]), marks.tumor[:, order], marks.background[:, order], ends)
+        marks = Marks(Grid.axial(shape), marks.tumor[:, order], marks.background[:, order], ends)
         return scene, marks, interpolated
 
-    def _window(self, rng: np.random.Generator, subject: Subject) -> tuple[np.ndarray, bool]:
+    def _window(self, rng: np.random.Generator, subject: Subject, shape: tuple[int, ...]) -> tuple[np.ndarray, bool]:
         """The subject's stack around its tumor, and whether it had to be interpolated."""
         pose = _pose(rng)
-        # A window that fitted the tumor would teach the network to outline more whenever its window is larger.
-        shape = tuple(rng.choice(list(_WINDOW_SIDES_MM), 3, p=list(_WINDOW_SIDES_MM.values())).tolist())
-        stack = subject.stack if rng.random() < _SKULL_SHARE else subject.stack[:_OUTSIDE_MM]
+        stack = subject.stack if rng.random() < _SKULL_SHARE else subject.stack[:OUTSIDE_MM]
         interpolated = bool(np.count_nonzero(pose) > 3)
         warp = random_warp(rng, shape) if interpolated and rng.random() < _WARPED_SHARE else None
         center = subject.middle + rng.normal(size=3) * rng.choice([3, 3, 10])
         # The window's sides are even, so about a voxel's corner an unturned one needs no interpolation.
         window = cut_window(stack, np.floor(center) + 0.5, pose, shape, warp)
-        while not (window[_TUMOR] >= 0.5).any():  # The window fell between two distant lesions.
+        while not (window[TUMOR] >= 0.5).any():  # The window fell between two distant lesions.
             pose, interpolated = random_pose(rng, max_degrees=180, scales=(0.9, 1)), True
             window = cut_window(stack, rng.choice(subject.tumor_voxels), pose, shape)
         if rng.random() < _SATELLITE_SHARE:
             _add_satellite(rng, window, self._subjects[int(rng.integers(len(self._subjects)))])
         return window, interpolated
+
+
+def window_shape(rng: np.random.Generator) -> tuple[int, ...]:
+    """A window that fitted the tumor would teach the network to outline more whenever its window is larger."""
+    return tuple(rng.choice(list(_WINDOW_SIDES_MM), 3, p=list(_WINDOW_SIDES_MM.values())).tolist())
 
 
 def shown(rng: np.random.Generator, scene: np.ndarray, marks: Marks, storage: Storage) -> np.ndarray:
@@ -116,7 +121,7 @@ def shown(rng: np.random.Generator, scene: np.ndarray, marks: Marks, storage: St
         low, high = np.add(marks.ends.limits, rng.uniform(0, storage.slice_mm - 1, 2) * (-1, 1))
         marks = replace(marks, ends=replace(marks.ends, limits=(low, high)))
     inside, gain = scene[-1] < 0.01, 1 + rng.uniform(0, _NARROWER_SPREAD) * slice_cue(storage.slice_mm)
-    image = np.where(inside, scene[_IMAGE] * gain, scene[_IMAGE])
+    image = np.where(inside, scene[IMAGE] * gain, scene[IMAGE])
     return network_inputs(storage.shown(rng, image, inside), marks, storage.slice_mm)
 
 
@@ -132,27 +137,25 @@ def _pose(rng: np.random.Generator) -> np.ndarray:
 def _add_satellite(rng: np.random.Generator, window: np.ndarray, donor: Subject) -> None:
     """Paste another case's tumor, shrunk and about as bright as the window's own, into the brain beside it."""
     shape, pose = window.shape[1:], random_pose(rng, max_degrees=180, scales=(1.5, 4))
-    other = cut_window(
-        donor.stack[:_OUTSIDE_MM], donor.middle + pose @ (rng.uniform(-0.4, 0.4, 3) * shape), pose, shape
-    )
-    if (other[_TUMOR] >= 0.5).any():
-        own, given = (max(float(stack[_IMAGE][stack[_TUMOR] >= 0.5].mean()), 0.25) for stack in (window, other))
-        in_brains = np.minimum(window[_IMAGE], other[_IMAGE]) > 0.6 * OUTSIDE_BRAIN
-        other[_IMAGE] += (own / given - 1) * np.maximum(other[_IMAGE], 0)
-        share = pasting_share(other[_CORE], window[_CORE]) * in_brains
-        window[:_OUTSIDE_MM] += share * (other - window[:_OUTSIDE_MM])
+    other = cut_window(donor.stack[:OUTSIDE_MM], donor.middle + pose @ (rng.uniform(-0.4, 0.4, 3) * shape), pose, shape)
+    if (other[TUMOR] >= 0.5).any():
+        own, given = (max(float(stack[IMAGE][stack[TUMOR] >= 0.5].mean()), 0.25) for stack in (window, other))
+        in_brains = np.minimum(window[IMAGE], other[IMAGE]) > 0.6 * OUTSIDE_BRAIN
+        other[IMAGE] += (own / given - 1) * np.maximum(other[IMAGE], 0)
+        share = pasting_share(other[CORE], window[CORE]) * in_brains
+        window[:OUTSIDE_MM] += share * (other - window[:OUTSIDE_MM])
 
 
 def _rescanned(rng: np.random.Generator, window: np.ndarray, black_level: float) -> tuple[np.ndarray, np.ndarray]:
     """The window's image as another scanner, dose and protocol would show it, and where it is blank."""
-    image = window[_IMAGE]
+    image = window[IMAGE]
     blank = image < 0.9 * OUTSIDE_BRAIN
     if rng.random() < _FADED_SHARE:
-        image = faded(rng, image, window[_CORE])
+        image = faded(rng, image, window[CORE])
     knee = rng.uniform(0.1, 0.6)
     image = image + np.maximum(image - knee, 0) * float(np.exp(rng.normal(0, 0.25)) - 1)
-    if len(window) > _OUTSIDE_MM:
-        image, blank = _with_skull(rng, image, window[_OUTSIDE_MM], black_level)
+    if len(window) > OUTSIDE_MM:
+        image, blank = _with_skull(rng, image, window[OUTSIDE_MM], black_level)
     shading = 1 + smooth_field(rng, image.shape, 50) * rng.uniform(0, 0.07)
     image = ((image - black_level) * shading + black_level + rng.normal(0, 0.06)) * float(np.exp(rng.normal(0, 0.15)))
     if rng.random() < 0.25:
