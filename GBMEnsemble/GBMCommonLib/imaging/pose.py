@@ -26,8 +26,8 @@ _PITCH_DEGREES = 11  # From the atlas's planes to those of the training cases.
 def upright_grid(brain: Volume) -> Grid:
     """A 1 mm cube around a brain mask, with axes that run to the head's own top, back and left.
 
-    `align_atlas` stops within a degree or so. This fit is smooth and is run to its end, so that it repeats to a
-    fraction of a voxel.
+    `align_atlas` samples at random and stops early. This fit is smooth and is run to its end, so that it repeats to
+    a fraction of a voxel.
     """
     points_mm, wanted, atlas_size = _atlas_outline()
     blurred = _blurred(brain)
