@@ -35,7 +35,9 @@ def test_noise_does_not_change_the_contrast_that_the_automatic_network_sees(real
     clean = rescale(scan, brain.grid).array
     noise = np.random.default_rng(0).standard_normal(clean.shape, np.float32) * 0.08 * np.median(clean[brain.array])
     edema = clean > np.percentile(clean[brain.array], 97)
-    visits = (corrected_visit(brain, {"flair": image}, {"flair": brain.array}, 1) for image in (clean, clean + noise))
+    visits = (
+        corrected_visit(brain, {"flair": image}, {"flair": brain.array}, scan.grid) for image in (clean, clean + noise)
+    )
     first, second = (visit.channels["flair"].scaled()[edema].mean() for visit in visits)
     assert second == pytest.approx(first, rel=0.06)
 

@@ -5,11 +5,11 @@ from GBMCommonLib.training.storage import Storage, thick_slices
 
 
 @pytest.mark.parametrize("axis", range(3))
-@pytest.mark.parametrize("sampled", [False, True])
-def test_thick_slices_leave_a_lesion_where_it_is(axis, sampled):
+@pytest.mark.parametrize("gap", [0, 1])
+def test_thick_slices_leave_a_lesion_where_it_is(axis, gap):
     places = np.indices((40, 40, 40))
     blob = np.exp(-((places - 19.0) ** 2).sum(axis=0) / 50).astype(np.float32)
-    sliced = thick_slices(np.random.default_rng(axis), blob, axis, 4.6, sampled=sampled, crisp=False)
+    sliced = thick_slices(blob, axis, 4.6, np.random.default_rng(axis).random(), gap=gap, crisp=False)
     assert sliced.sum() == pytest.approx(blob.sum(), rel=0.04)
     assert np.average(places[axis], weights=sliced) == pytest.approx(19, abs=0.3)
     assert sliced.max() < blob.max()

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.training.cases import Case
 from GBMCommonLib.training.lesions import halo
 from GBMLongitudinalLib.compartments.chances import region_of
+from GBMLongitudinalLib.compartments.methods import model_file
 from GBMLongitudinalLib.compartments.pipeline import segment_visit
 
 
@@ -64,6 +67,14 @@ def test_the_same_head_gives_the_same_volumes(its_scans, its_result, change):
     assert result.labels.grid.matches(scans["t1c"].grid)
     for name in ("enhancing", "nce_t2", "whole_tumor"):
         assert result.volumes_ml[name] == pytest.approx(its_result.volumes_ml[name], rel=tolerance)
+
+
+def test_only_thick_slices_need_the_network_that_restores_them(its_scans, its_result, tmp_path):
+    shutil.copy(model_file("network"), tmp_path)
+    assert "thick-network.onnx" in its_result.models
+    assert segment_visit(its_scans, models=tmp_path).volumes_ml == its_result.volumes_ml
+    with pytest.raises(InputError, match=r"thick-network\.onnx is missing"):
+        segment_visit({"t1c": SAME_HEAD["5 mm slices"][1](its_scans["t1c"])}, models=tmp_path)
 
 
 def test_a_faint_tumor_keeps_its_volume_however_the_head_is_tilted(another_case):

@@ -2,20 +2,26 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from scipy.special import expit, logit
 
+from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.model import load_model
+from GBMCommonLib.imaging.subvoxels import SUBVOXELS
+from GBMCommonLib.training.storage import Storage
 from GBMLongitudinalLib.compartments.crf import Tissue
 from GBMLongitudinalLib.compartments.features import T1, T2
+from GBMLongitudinalLib.compartments.methods import model_file
 from GBMLongitudinalLib.compartments.network_inputs import scaled_images
 from GBMLongitudinalLib.compartments.ranges import FACTORS_KEY
 from GBMLongitudinalLib.training import calibration
 from GBMLongitudinalLib.training.brain import train_brain_network
 from GBMLongitudinalLib.training.examples import Example
 from GBMLongitudinalLib.training.forest import export_forest, fit_forest, learn_standards, sample_voxels
-from GBMLongitudinalLib.training.network import train_network
+from GBMLongitudinalLib.training.network import train_network, train_thick_network
 from GBMLongitudinalLib.training.surgery import operated
+from GBMLongitudinalLib.training.thick import Lessons
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +46,23 @@ def test_training_leaves_a_calibrated_network_and_nothing_else(an_example, tmp_p
     train_network([an_example, an_example], tmp_path / "network.onnx", steps=3)
     assert [path.name for path in tmp_path.iterdir()] == ["network.onnx"]
     assert json.loads(load_model(tmp_path / "network.onnx").metadata[FACTORS_KEY])["without_flair"]["enhancing"] > 0
+
+
+def test_a_network_for_thick_slices_learns_from_the_finished_one(an_example, tmp_path):
+    with pytest.raises(InputError, match=r"network\.onnx is missing"):
+        train_thick_network([an_example], tmp_path / "network.onnx", tmp_path / "thick-network.onnx", steps=2)
+    train_thick_network([an_example], model_file("network"), tmp_path / "thick-network.onnx", steps=2)
+    assert [path.name for path in tmp_path.iterdir()] == ["thick-network.onnx"]
+    detail = load_model(tmp_path / "thick-network.onnx")(np.ones((1, 4, 3, 8, 8)))
+    assert detail.shape == (1, 12, 8, 8)
+    assert 0 < np.abs(detail).max() < 0.1
+
+
+def test_a_lesson_shows_its_teacher_a_restored_t1c_as_it_would_a_thin_one(an_example):
+    for lesson in Lessons([an_example.head()])(np.random.default_rng(0), Storage(5, 0, 0)):
+        inputs = lesson.thick_inputs(torch.from_numpy(lesson.thin)).numpy()
+        np.testing.assert_allclose(inputs[:SUBVOXELS], lesson.thin_inputs[:SUBVOXELS], atol=1e-5)
+        assert (inputs[-1].min(), lesson.thin_inputs[-1].max()) == (1, 0)
 
 
 def test_calibration_finds_how_much_too_sure_a_method_is():

@@ -3,18 +3,19 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from GBMCommonLib.progress import Progress, silent
-from GBMCommonLib.training.unet import UNet
+from GBMCommonLib.training.unet import Trunk
 
-DrawBatch = Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
-"""Makes fresh inputs and targets, each (batch, channels, d, h, w)."""
+DrawBatch = Callable[[np.random.Generator], tuple[np.ndarray, Any]]
+"""Makes fresh inputs, (batch, channels, d, h, w), and targets: a like array, or whatever else the loss takes."""
 
-Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+Loss = Callable[[torch.Tensor, Any], torch.Tensor]
 
 _KERNEL_RATE = 6e-3
 _OTHER_RATE = 2e-3
@@ -30,7 +31,7 @@ class Fitting:
     `pace` scales both rates. What it exports is a running mean of the weights.
     """
 
-    def __init__(self, network: UNet, loss: Loss, *, steps: int, checkpoint: Path, pace: float = 1) -> None:
+    def __init__(self, network: Trunk, loss: Loss, *, steps: int, checkpoint: Path, pace: float = 1) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = network.to(self._device, memory_format=torch.channels_last_3d)
         self._loss, self._steps, self._checkpoint, self._pace = loss, steps, checkpoint, pace
@@ -66,13 +67,10 @@ class Fitting:
                 progress(self.step / self._steps, f"Step {self.step} of {self._steps}, loss {np.mean(losses):.3f}")
                 losses.clear()
 
-    def _take_step(self, inputs: np.ndarray, targets: np.ndarray) -> float:
-        batch, truth = (
-            torch.from_numpy(array).to(self._device, torch.float32, memory_format=torch.channels_last_3d)
-            for array in (inputs, targets)
-        )
+    def _take_step(self, inputs: np.ndarray, targets: Any) -> float:
         self._network.zero_grad()
-        loss = self._loss(self._network(batch), truth)
+        truth = self._tensor(targets) if isinstance(targets, np.ndarray) else targets
+        loss = self._loss(self._network(self._tensor(inputs)), truth)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, error_if_nonfinite=True)
         # A short warm-up, a plateau, then a straight line down over the last 70 %.
@@ -86,6 +84,9 @@ class Fitting:
                 kernel -= pace * _KERNEL_RATE * (direction.reshape(kernel.shape) + _WEIGHT_DECAY * kernel)
         self._average.update_parameters(self._network)
         return loss.item()
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device, torch.float32, memory_format=torch.channels_last_3d)
 
     def _parts(self) -> dict[str, torch.nn.Module | torch.optim.Optimizer]:
         return {"network": self._network, "average": self._average, "adam": self._adam}

@@ -7,11 +7,13 @@ from torch.nn import functional
 
 from GBMCommonLib.imaging.subvoxels import SUBVOXELS
 
+SLIGHT_VOXELS = 400
+"""Added to a volume by which an error is divided, so that specks do not dominate."""
+
 _SMOOTHING_VOXELS = 50
 _FEWEST_VOXELS = 20
 _VOLUME_WEIGHT = 0.3
 _CELL_VOXELS = 4
-_SLIGHT_VOXELS = 400
 
 
 def twin_loss(logits: torch.Tensor, targets: torch.Tensor, weights: Sequence[float], price: float = 1) -> torch.Tensor:
@@ -24,7 +26,7 @@ def twin_loss(logits: torch.Tensor, targets: torch.Tensor, weights: Sequence[flo
     # Comparing errors, not answers, leaves out what interpolation alone does to a thin rim.
     errors, in_both = found - true, (places.abs() < 0.95).all(-1)
     gaps = (functional.grid_sample(errors[:1], places, align_corners=False) - errors[1:]) * in_both
-    size = found.sum((0, 2, 3, 4)) + _SLIGHT_VOXELS
+    size = found.sum((0, 2, 3, 4)) + SLIGHT_VOXELS
     return region_loss(logits, truth, weights) + price * (logits.new_tensor(weights) * disagreement(gaps) / size).mean()
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from GBMCommonLib.imaging.dicom.export import origin_on
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.scan import checked_scan
+from GBMCommonLib.imaging.thick_slices import has_thick_slices
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, silent
 from GBMCommonLib.scene.packages import missing_requirements
@@ -30,7 +31,7 @@ def warm_up(prepared: PreparedScan, progress: Progress = silent) -> None:
     progress(0, "Preparing the scan")
     if not missing_requirements(REQUIRED_MODULES):
         prepared.warm_up()
-        for name in METHODS[DEFAULT_METHOD].model_files(prepared.slice_mm):
+        for name in METHODS[DEFAULT_METHOD].model_files(thick_slices=has_thick_slices(prepared.scan.grid)):
             load_model(MODELS / name)
 
 

@@ -7,7 +7,6 @@ PAPER_MEMBERS = ("fuzzy", "growcut", "svm")
 MEMBERS = (*PAPER_MEMBERS, "network")
 
 NETWORK_FILE, THICK_NETWORK_FILE = "network.onnx", "thick-network.onnx"
-THICK_SLICE_MM = 2.5
 
 MODELS = Path(__file__).parents[1] / "models"
 """The shipped models; `gbm-ensemble train` fills another folder with the same files."""
@@ -28,14 +27,14 @@ class Method:
         """Such a method follows the tumor as far as it goes, and keeps every seed on its side. The paper's do not."""
         return "network" in self.members
 
-    def model_files(self, slice_mm: float) -> list[str]:
-        used = {network_file(slice_mm): self.led_by_network, "svm.onnx": "svm" in self.members}
-        return [name for name in used if used[name]] + ["weights.onnx"] * self.weighted
-
-
-def network_file(slice_mm: float) -> str:
-    """Thick slices have a network of their own, which has learned how much they widen a rim."""
-    return THICK_NETWORK_FILE if round(slice_mm, 2) > THICK_SLICE_MM else NETWORK_FILE
+    def model_files(self, *, thick_slices: bool) -> list[str]:
+        used = {
+            NETWORK_FILE: self.led_by_network,
+            THICK_NETWORK_FILE: self.led_by_network and thick_slices,
+            "svm.onnx": "svm" in self.members,
+            "weights.onnx": self.weighted,
+        }
+        return [name for name in used if used[name]]
 
 
 METHODS = {

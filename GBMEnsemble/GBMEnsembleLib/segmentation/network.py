@@ -8,8 +8,9 @@ from scipy.special import expit, logit
 from GBMCommonLib.imaging.measures import label_lesions
 from GBMCommonLib.imaging.model import Model, load_model
 from GBMCommonLib.imaging.subvoxels import unfold
+from GBMCommonLib.imaging.thick_slices import has_thick_slices
 from GBMCommonLib.imaging.volume import Grid, Volume
-from GBMEnsembleLib.segmentation.methods import network_file
+from GBMEnsembleLib.segmentation.methods import NETWORK_FILE, THICK_NETWORK_FILE
 from GBMEnsembleLib.segmentation.network_frame import along_scan, framed, image_in
 from GBMEnsembleLib.segmentation.network_inputs import WINDOW_MULTIPLE, network_inputs
 from GBMEnsembleLib.segmentation.region import Region
@@ -32,8 +33,8 @@ def confidence(region: Region, *, second_look: bool = False) -> Volume:
     The second look averages in the answer for the window flipped along every axis, whose errors differ.
     The panel asks twice, for its first outline and then for the ensemble's, so the last first look is kept.
     """
-    marks, model = framed(region.marks, region.scan), _model(region)
-    inputs = (model.version, marks.grid.affine.tolist(), marks.tumor.tolist(), marks.background.tolist(), marks.ends)
+    marks, models = framed(region.marks, region.scan), (_model(region), _restorer(region))
+    inputs = (models, marks.grid.affine.tolist(), marks.tumor.tolist(), marks.background.tolist(), marks.ends)
     region = replace(region, marks=marks)
     logits = region.scan.recall("network", inputs, lambda: _in_growing_window(region))
     if second_look:
@@ -43,7 +44,11 @@ def confidence(region: Region, *, second_look: bool = False) -> Volume:
 
 
 def _model(region: Region) -> Model:
-    return load_model(region.models / network_file(region.scan.slice_mm))
+    return load_model(region.models / NETWORK_FILE)
+
+
+def _restorer(region: Region) -> Model | None:
+    return load_model(region.models / THICK_NETWORK_FILE) if has_thick_slices(region.scan.scan.grid) else None
 
 
 def _in_growing_window(region: Region) -> Volume:
@@ -72,8 +77,10 @@ def _in_growing_window(region: Region) -> Volume:
 
 
 def _logits(region: Region, window: Grid, *, mirrored: bool = False) -> Volume:
-    scan = region.scan
-    image = scan.recall("window", (window.shape, window.affine.tolist()), lambda: image_in(window, scan))
+    scan, restorer = region.scan, _restorer(region)
+    image = scan.recall(
+        "window", (restorer, window.shape, window.affine.tolist()), lambda: image_in(window, scan, restorer)
+    )
     marks = region.marks.on(window.regridded(np.array(image.shape) - 1, -1, image.shape) if mirrored else window)
     inputs = network_inputs(np.flip(image) if mirrored else image, marks, scan.slice_mm)
     logits = unfold(_model(region)(inputs[None])[0])[0]

@@ -7,7 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from GBMCommonLib.imaging.model import Model
 from GBMCommonLib.imaging.resampling import resample_sharply
+from GBMCommonLib.imaging.thick_slices import restored
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
@@ -29,12 +31,14 @@ def framed(marks: Marks, scan: PreparedScan) -> Marks:
     return replace(marks, ends=replace(marks.ends, limits=(low, high))).on(level)
 
 
-def image_in(window: Grid, scan: PreparedScan) -> np.ndarray:
-    """The standardized scan in a window of the `framed` grid."""
-    if window.is_parallel_to(scan.working_grid):
-        return scan.standardized(window)
-    block = scan.working_grid.covering(window)
-    return resample_sharply(Volume(scan.standardized(block), block), window).array
+def image_in(window: Grid, scan: PreparedScan, restorer: Model | None = None) -> np.ndarray:
+    """The standardized scan in a window of the `framed` grid. `restorer` is for thick slices."""
+    parallel = window.is_parallel_to(scan.working_grid)
+    block = window if parallel else scan.working_grid.covering(window)
+    image = Volume(scan.standardized(block), block)
+    if restorer:
+        image = restored(image, scan.scan.grid, restorer)
+    return (image if parallel else resample_sharply(image, window)).array
 
 
 def along_scan(logits: Volume, scan: PreparedScan) -> Volume:

@@ -1,5 +1,7 @@
 """What the seeded network is shown, in training and in use."""
 
+from typing import Any
+
 import numpy as np
 from scipy import ndimage
 
@@ -18,26 +20,32 @@ _CROSS = np.concatenate([np.zeros((1, 3)), np.eye(3), -np.eye(3)]) * 0.7
 
 def network_inputs(image: np.ndarray, marks: Marks, slice_mm: float) -> np.ndarray:
     """The folded channels for a standardized 1 mm window: the image scaled in two ways, then maps of the marks."""
-    samples = (marks.tumor[:, None] + _CROSS).reshape(-1, 3)
-    at_seeds = ndimage.map_coordinates(image, samples.T, order=1, mode="nearest").reshape(len(marks.tumor), -1)
-    seed_level = max(float(np.median(at_seeds.mean(axis=1))), 0.25)
-
-    folded = fold(image[None])
+    level, folded = seed_level(image, marks), fold(image[None])
     axes = np.ix_(*(np.arange(0.5, size, 2, dtype=np.float32) for size in image.shape))
     to_tumor, to_background = (_squared_distances(axes, points) for points in (marks.tumor, marks.background))
     guidance = [
         *(np.exp(np.maximum(squared / (-2 * mm**2), -20)) for mm in (2.5, 8) for squared in (to_tumor, to_background)),
         np.exp(np.sqrt(to_tumor) / -30),
         *(_end_slice_maps(axes, marks) if marks.ends.both_marked else (0, 0)),
-        min(seed_level, 4) / 2,
+        min(level, 4) / 2,
         slice_cue(slice_mm),
     ]
     channels = np.empty((IMAGES * len(folded) + GUIDANCE_CHANNELS, *folded.shape[1:]), np.float32)
-    np.clip(folded, -2, 4, out=channels[: len(folded)])
-    np.clip(folded / seed_level, -2, 3, out=channels[len(folded) : 2 * len(folded)])
+    channels[: len(folded)], channels[len(folded) : 2 * len(folded)] = scaled_twice(folded, level)
     for channel, values in zip(channels[2 * len(folded) :], guidance, strict=True):
         channel[:] = values
     return channels
+
+
+def seed_level(image: np.ndarray, marks: Marks) -> float:
+    samples = (marks.tumor[:, None] + _CROSS).reshape(-1, 3)
+    at_seeds = ndimage.map_coordinates(image, samples.T, order=1, mode="nearest").reshape(len(marks.tumor), -1)
+    return max(float(np.median(at_seeds.mean(axis=1))), 0.25)
+
+
+def scaled_twice(image: Any, level: float) -> tuple[Any, Any]:
+    """An array, or in training a tensor, on the brain's scale and on that of the seeds."""
+    return image.clip(-2, 4), (image / level).clip(-2, 3)
 
 
 def _squared_distances(axes: tuple[np.ndarray, ...], points: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.chances import rescale_chances
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.thick_slices import has_thick_slices
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, portion, silent
 from GBMEnsembleLib.segmentation import averaging
@@ -30,7 +31,8 @@ def segment(
     if method not in METHODS:
         raise InputError(f"'{method}' is not a method; choose one of {', '.join(METHODS)}.")
     rules, grid = METHODS[method], scan.original.grid
-    versions = {name: load_model(models / name).version for name in rules.model_files(scan.slice_mm)}
+    files = rules.model_files(thick_slices=has_thick_slices(grid))
+    versions = {name: load_model(models / name).version for name in files}
     started = time.perf_counter()
     marks = Marks.of(seeds, scan.scan.grid)
     members, working = member_maps(scan, marks, rules, portion(progress, 0, 0.95), models)

@@ -6,20 +6,20 @@ from pathlib import Path
 
 import torch
 
-from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.training.fitting import Fitting
 from GBMCommonLib.training.losses import twin_loss
+from GBMCommonLib.training.restorer import Teacher, fit_restorer
 from GBMCommonLib.training.unet import UNet
 from GBMEnsembleLib.segmentation.network_inputs import GUIDANCE_CHANNELS, IMAGES
 from GBMEnsembleLib.training.samples import Sampler, Subject
-from GBMEnsembleLib.training.thick import Lessons, lesson_loss
+from GBMEnsembleLib.training.thick import Lessons
 
 _WIDTHS = (16, 32, 48, 64)
 # Only the enhancing tumor is used. Learning the core as well teaches the network what a rim encloses.
 _CLASS_WEIGHTS = (2.0, 0.5)
 _HELD_OUT_SHARE_OF_STEPS = 0.5
-_STUDENT_PACE = 0.25
+_EDGE_LOGITS = (0.0, -1.0)  # Where the network alone draws the edge, and about where the ensemble does.
 
 
 def fit_network(
@@ -47,12 +47,11 @@ def fit_network(
 def fit_thick_network(
     subjects: Sequence[Subject], *, steps: int, teacher: Path, model: Path, checkpoint: Path, progress: Progress
 ) -> None:
-    """Train a copy of the network in the file `teacher` for thick slices, and write it to `model`."""
-    lessons, student = Lessons(Sampler(subjects), load_model(teacher)), _new_network()
-    student.load(teacher)
-    fitting = Fitting(student, lesson_loss, steps=steps, checkpoint=checkpoint, pace=_STUDENT_PACE)
-    fitting.run(lessons, progress=progress)
-    fitting.export(model)
+    """Teach a network to restore thick slices for the one in the file `teacher`, and write it to `model`."""
+    network = _new_network()
+    network.load(teacher)
+    lessons, judge = Lessons(Sampler(subjects)), Teacher(network, (1.0,), _EDGE_LOGITS)
+    fit_restorer(lessons, judge, steps=steps, model=model, checkpoint=checkpoint, progress=progress)
 
 
 def _new_network() -> UNet:

@@ -55,7 +55,7 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
             steps=steps // 2,
             teacher=folder / NETWORK_FILE,
             model=folder / THICK_NETWORK_FILE,
-            checkpoint=fold / "thick-network.checkpoint",
+            checkpoint=fold / "restorer.checkpoint",
             progress=portion(progress, 0.75, 0.95),
         )
     if "weights" in models:
@@ -75,9 +75,9 @@ def _rebuild_svm(cases: Sequence[Case], folder: Path, progress: Progress) -> Non
 
 def _rebuild_weights(cases: Sequence[Case], folder: Path, progress: Progress) -> None:
     readings = []
-    # The thick network has seen every case, so the one that has not stands in for it.
-    if (folder / FOLD_FOLDER / NETWORK_FILE).exists():
-        shutil.copyfile(folder / FOLD_FOLDER / NETWORK_FILE, folder / FOLD_FOLDER / THICK_NETWORK_FILE)
+    # The network for thick slices has seen every case, but none of their labels.
+    if (folder / THICK_NETWORK_FILE).exists():
+        shutil.copyfile(folder / THICK_NETWORK_FILE, folder / FOLD_FOLDER / THICK_NETWORK_FILE)
     for number, case in enumerate(map(LabeledScan.of, cases)):
         progress(number / len(cases), "Weighing the members")
         readers = [protocol_marks(case.rng, case.tumor) for _ in range(2)]

@@ -11,13 +11,13 @@ from GBMCommonLib.imaging.sharpness import slice_cue
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field
 from GBMCommonLib.training.lesions import faded, pasting_share
+from GBMCommonLib.training.rims import with_painted_rim
 from GBMCommonLib.training.storage import THICK_SLICE_SHARES, Storage
 from GBMCommonLib.training.twins import Twin
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN, network_inputs
 from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.reader import untidy_marks
-from GBMEnsembleLib.training.rims import with_painted_rim
 
 IMAGE, TUMOR, CORE, OUTSIDE_MM = range(4)
 _CONTEXT_MM = 55
@@ -68,7 +68,10 @@ class Sampler:
         other, other_marks = twin.cut(scene), marks.on(twin.grid(marks.grid))
         storage = Storage.draw(rng, THICK_SLICE_SHARES[0], interpolated, marks.ends.axis)
         other_storage = Storage.draw(rng, THICK_SLICE_SHARES[1], interpolated + twin.interpolated, marks.ends.axis)
-        inputs = [shown(rng, scene, marks, storage), shown(rng, other, other_marks, other_storage)]
+        inputs = [
+            network_inputs(*stored(rng, scene, marks, storage), storage.slice_mm),
+            network_inputs(*stored(rng, other, other_marks, other_storage), other_storage.slice_mm),
+        ]
         # Interpolation has blurred the label; steepening it keeps the network's answers decided.
         truths = (np.clip(3 * stack[TUMOR : CORE + 1] - 1, 0, 1) for stack in (scene, other))
         return np.stack(inputs), twin.targets(*truths)
@@ -115,14 +118,14 @@ def window_shape(rng: np.random.Generator) -> tuple[int, ...]:
     return tuple(rng.choice(list(_WINDOW_SIDES_MM), 3, p=list(_WINDOW_SIDES_MM.values())).tolist())
 
 
-def shown(rng: np.random.Generator, scene: np.ndarray, marks: Marks, storage: Storage) -> np.ndarray:
-    """The network's inputs for a `Sampler.scene`."""
+def stored(rng: np.random.Generator, scene: np.ndarray, marks: Marks, storage: Storage) -> tuple[np.ndarray, Marks]:
+    """The image and the marks of a `Sampler.scene`, had its scan been stored in that way."""
+    inside, gain = scene[-1] < 0.01, 1 + rng.uniform(0, _NARROWER_SPREAD) * slice_cue(storage.slice_mm)
+    image = storage.shown(rng, np.where(inside, scene[IMAGE] * gain, scene[IMAGE]), inside)
     if storage.axis == marks.ends.axis:  # The whole of a marked slice counts, however little tumor it holds.
         low, high = np.add(marks.ends.limits, rng.uniform(0, storage.slice_mm - 1, 2) * (-1, 1))
         marks = replace(marks, ends=replace(marks.ends, limits=(low, high)))
-    inside, gain = scene[-1] < 0.01, 1 + rng.uniform(0, _NARROWER_SPREAD) * slice_cue(storage.slice_mm)
-    image = np.where(inside, scene[IMAGE] * gain, scene[IMAGE])
-    return network_inputs(storage.shown(rng, image, inside), marks, storage.slice_mm)
+    return image, marks
 
 
 def _pose(rng: np.random.Generator) -> np.ndarray:

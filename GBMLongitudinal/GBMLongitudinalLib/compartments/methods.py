@@ -7,6 +7,7 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.sequences import SEQUENCES
 
 METHODS = {"network": "Network", "forest": "Decision forest and CRF (Meier 2016)"}
+THICK_NETWORK = "thick-network"
 MODELS = Path(__file__).parents[1] / "models"
 
 
@@ -34,4 +35,7 @@ def model_versions(method: str, models: Path = MODELS) -> dict[str, str]:
     from GBMCommonLib.imaging.brain_network import BRAIN_MODEL
     from GBMCommonLib.imaging.model import load_model
 
-    return {path.name: load_model(path).version for path in (model_file(method, models), BRAIN_MODEL)}
+    paths = [model_file(method, models), BRAIN_MODEL]
+    if method == "network" and model_file(THICK_NETWORK, models).exists():  # Thin slices do without it.
+        paths.append(model_file(THICK_NETWORK, models))
+    return {path.name: load_model(path).version for path in paths}

@@ -34,9 +34,10 @@ _COARSE_WEIGHTS = (0.3, 0.3, 0.15, 0.5)
 _FAINT_EDEMA_LOGIT = 0.25  # Without it, the training cases' whole tumors come out too small.
 
 
-def network_chances(visit: Visit, model: Model, stages: Stages) -> Chances:
+def network_chances(visit: Visit, model: Model, stages: Stages, restorer: Model | None = None) -> Chances:
+    """`restorer` is for a T1c in thick slices."""
     with stages("Finding the tumor", 0.5):
-        viewer, upright = Viewer.of(visit, model), upright_grid(visit.brain)
+        viewer, upright = Viewer.of(visit, model, restorer), upright_grid(visit.brain)
         halves = upright.with_spacing(2.0)
         brain = resample(visit.brain, halves, nearest=True).array
         coarse = np.full((len(OUTPUTS), *halves.shape), _SURELY_NOT, np.float32)

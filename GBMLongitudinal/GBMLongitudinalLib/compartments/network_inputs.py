@@ -1,5 +1,7 @@
 """How a visit is shown to the network, in training and in use."""
 
+from typing import Any
+
 import numpy as np
 
 from GBMCommonLib.imaging.sequences import SEQUENCES
@@ -33,9 +35,12 @@ def halved(images: np.ndarray) -> np.ndarray:
     return (sums[..., ::2] + sums[..., 1::2]) / 8
 
 
-def compressed(images: np.ndarray) -> np.ndarray:
-    """Vessels and fluid lie many spreads from the median; this keeps them in order without letting them dominate."""
-    return images / np.sqrt(1 + np.abs(images) / 2)
+def compressed(images: Any) -> Any:
+    """Vessels and fluid lie many spreads from the median; this keeps them in order without letting them dominate.
+
+    It takes an array, or in training a tensor.
+    """
+    return images / (1 + abs(images) / 2) ** 0.5
 
 
 def network_input(images: np.ndarray, present: np.ndarray, t1c_slice_mm: float, *, coarse: bool) -> np.ndarray:

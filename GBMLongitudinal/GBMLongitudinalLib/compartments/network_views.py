@@ -14,6 +14,7 @@ import numpy as np
 from GBMCommonLib.imaging.model import Model
 from GBMCommonLib.imaging.resampling import resample, resample_sharply, rescale
 from GBMCommonLib.imaging.subvoxels import unfold
+from GBMCommonLib.imaging.thick_slices import restored
 from GBMCommonLib.imaging.volume import Box, Grid, Volume
 from GBMLongitudinalLib.compartments.network_inputs import (
     EDGE_IMAGES,
@@ -39,17 +40,19 @@ class Viewer:
     images: Sequence[Volume]
     present: Volume
     """A bit for each sequence."""
-    t1c_slice_mm: float
+    t1c_grid: Grid
+    restorer: Model | None
+    """For a T1c in thick slices."""
 
     @classmethod
-    def of(cls, visit: Visit, model: Model) -> "Viewer":
+    def of(cls, visit: Visit, model: Model, restorer: Model | None = None) -> "Viewer":
         (images, present), brain = scaled_images(visit), visit.brain
         bits = reduce(np.add, (mask * np.uint8(1 << number) for number, mask in enumerate(present)))
-        return cls(model, [brain.with_array(image) for image in images], brain.with_array(bits), visit.t1c_slice_mm)
+        return cls(model, [*map(brain.with_array, images)], brain.with_array(bits), visit.t1c_grid, restorer)
 
     def logits(self, lattice: Grid, window: Box, views: Sequence[View]) -> np.ndarray:
         """The mean of the answers for several views of a block of the lattice, whose errors differ."""
-        coarse = lattice.spacing_mm.min() > 1.5
+        coarse, slice_mm = lattice.spacing_mm.min() > 1.5, self.t1c_grid.spacing_mm.max()
         start, stop = np.transpose([(side.start, side.stop) for side in window])
         # The cells stay where they are on the lattice, so a window that is a little wider moves none of them.
         reaches = {n: (start - (start + n) % WINDOW_MULTIPLE, stop + -(stop + n) % WINDOW_MULTIPLE) for _, n in views}
@@ -59,7 +62,7 @@ class Viewer:
             axes, shift = view
             low, high = reaches[shift]
             shown, there = (np.flip(array[_between(low - first, high - first)], axes) for array in (images, present))
-            logits = unfold(self.model(network_input(shown, there, self.t1c_slice_mm, coarse=coarse)[None])[0])
+            logits = unfold(self.model(network_input(shown, there, slice_mm, coarse=coarse)[None])[0])
             return np.flip(logits, axes)[_between(start - low, stop - low)]
 
         with ThreadPoolExecutor(2) as pool:
@@ -75,6 +78,8 @@ class Viewer:
             return np.zeros(grid.shape, np.float32)
         if coarse:
             image = rescale(image, image.grid.with_spacing(_COARSE_SOURCE_MM))
+        elif self.restorer and number == IMAGE_ORDER[0]:
+            image = restored(image.cropped(image.grid.box_over(grid, 3)), self.t1c_grid, self.restorer)
         sharp = not coarse and number in IMAGE_ORDER[:EDGE_IMAGES]
         return compressed((resample_sharply if sharp else resample)(image, grid).array * present)
 

@@ -72,7 +72,7 @@ def prepare(
             images[key] = aligned(scan, alignment, brain.grid).array
             check_reference_covers(scans[key], shown[key], alignment, shown["t1c"], names["t1c"])
     with stages("Bias correction", 0.4):
-        visit = corrected_visit(brain, images, covered, t1c.grid.spacing_mm.max())
+        visit = corrected_visit(brain, images, covered, t1c.grid.reoriented())
     with stages("Checking the sequences", 0.45):
         check_t1c(visit, names)
     return Preparation(visit, mask, alignments)

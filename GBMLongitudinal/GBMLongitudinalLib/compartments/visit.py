@@ -47,7 +47,8 @@ class Visit:
 
     brain: Volume
     channels: Mapping[str, Channel]
-    t1c_slice_mm: float
+    t1c_grid: Grid
+    """The T1c's own, with its axes in the order of the brain's."""
 
 
 def working_brain(brain_mask: Volume) -> Volume:
@@ -66,12 +67,12 @@ def working_brain(brain_mask: Volume) -> Volume:
 
 
 def corrected_visit(
-    brain: Volume, images: Mapping[str, np.ndarray], covered: Mapping[str, np.ndarray], t1c_slice_mm: float
+    brain: Volume, images: Mapping[str, np.ndarray], covered: Mapping[str, np.ndarray], t1c_grid: Grid
 ) -> Visit:
     """Even out the sharpness and the shading of images that already lie on the working grid."""
     with ThreadPoolExecutor() as pool:
         channels = pool.map(lambda name: _corrected(brain.with_array(images[name]), covered[name]), images)
-        return Visit(brain, dict(zip(images, channels, strict=True)), t1c_slice_mm)
+        return Visit(brain, dict(zip(images, channels, strict=True)), t1c_grid)
 
 
 def after_n4(channel: Channel, grid: Grid) -> tuple[np.ndarray, np.ndarray]:

@@ -11,15 +11,18 @@ from GBMCommonLib.progress import Progress, silent
 from GBMCommonLib.training.cases import split_off_fold
 from GBMCommonLib.training.fitting import Fitting
 from GBMCommonLib.training.losses import twin_loss
+from GBMCommonLib.training.restorer import Teacher, fit_restorer
 from GBMCommonLib.training.unet import UNet
 from GBMLongitudinalLib.compartments.network_inputs import EDGE_IMAGES, EXTRA_CHANNELS, OUTPUTS
 from GBMLongitudinalLib.training.calibration import calibrate_network
 from GBMLongitudinalLib.training.examples import Example
 from GBMLongitudinalLib.training.samples import Sampler
+from GBMLongitudinalLib.training.thick import Lessons
 
 _WIDTHS = (16, 32, 64, 96)
 _CLASS_WEIGHTS = (1.2, 1.0, 1.2, 0.5)
 _DISAGREEMENT_PRICE = 2
+_RESTORER_CLASS_WEIGHTS = (0.15, 0.25, 0.6)  # The T1c has most say in the enhancing tumor.
 
 
 def train_network(examples: Sequence[Example], path: Path, steps: int, progress: Progress = silent) -> None:
@@ -36,6 +39,17 @@ def train_network(examples: Sequence[Example], path: Path, steps: int, progress:
     fitting.export(path, calibrate_network(load_model(early), split_off_fold(examples)[1]))
     checkpoint.unlink()
     early.unlink()
+
+
+def train_thick_network(
+    examples: Sequence[Example], teacher: Path, path: Path, steps: int, progress: Progress = silent
+) -> None:
+    """Teach a network to restore thick slices for the one in the file `teacher`."""
+    network, checkpoint = new_network(), path.with_suffix(".checkpoint")
+    network.load(teacher)
+    lessons, judge = Lessons([example.head() for example in examples]), Teacher(network, _RESTORER_CLASS_WEIGHTS)
+    fit_restorer(lessons, judge, steps=steps, model=path, checkpoint=checkpoint, progress=progress)
+    checkpoint.unlink()
 
 
 def new_network() -> UNet:

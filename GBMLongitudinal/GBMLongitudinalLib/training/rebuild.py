@@ -8,11 +8,11 @@ from GBMCommonLib.imaging.brain_network import BRAIN_MODEL
 from GBMCommonLib.progress import Progress, silent
 from GBMCommonLib.training.cases import Case
 from GBMCommonLib.training.resuming import claim_setting
-from GBMLongitudinalLib.compartments.methods import model_file
+from GBMLongitudinalLib.compartments.methods import THICK_NETWORK, model_file
 from GBMLongitudinalLib.training.brain import train_brain_network
 from GBMLongitudinalLib.training.examples import Example
 from GBMLongitudinalLib.training.forest import train_forest
-from GBMLongitudinalLib.training.network import train_network
+from GBMLongitudinalLib.training.network import train_network, train_thick_network
 
 _BRAIN_SHARE_OF_STEPS = 0.1
 
@@ -38,3 +38,6 @@ def rebuild(
         train_brain_network(examples, folder / BRAIN_MODEL.name, max(round(_BRAIN_SHARE_OF_STEPS * steps), 1), progress)
     if "network" in only:
         train_network(examples, model_file("network", folder), steps, progress)
+    if {"network", THICK_NETWORK} & set(only):  # It is fitted to the network, so a new network needs a new one.
+        teacher, path = (model_file(name, folder) for name in ("network", THICK_NETWORK))
+        train_thick_network(examples, teacher, path, max(steps // 2, 1), progress)

@@ -39,8 +39,23 @@ class Sampler:
         self._tumor_free = _Pool(heads, lambda head, _rng: head.without_tumor())
 
     def __call__(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        shape = tuple(rng.permutation(self._window).tolist())
-        coarse, kind = rng.random() < _COARSE_SHARE, rng.random()
+        shape, coarse = tuple(rng.permutation(self._window).tolist()), rng.random() < _COARSE_SHARE
+        window, given, turned = self.scene(rng, shape, _COARSE_PLACES if coarse else _FINE_PLACES, coarse=coarse)
+        twin = Twin.draw(rng, shape, (not coarse, not coarse, True))
+        other = twin.cut(window)
+        if twin.interpolated and rng.random() < _FRINGED_SHARE:
+            _add_fringe(rng, other)
+        inputs = [
+            _shown(rng, window, given, turned, THICK_SLICE_SHARES[0], coarse=coarse),
+            _shown(rng, other, given, turned + twin.interpolated, THICK_SLICE_SHARES[1], coarse=coarse),
+        ]
+        return np.stack(inputs), twin.targets(window[TARGETS], other[TARGETS])
+
+    def scene(
+        self, rng: np.random.Generator, shape: tuple[int, ...], places: Mapping[str, float], *, coarse: bool = False
+    ) -> tuple[np.ndarray, np.ndarray, bool]:
+        """A head's stack on one of its places, which sequences are given, and whether it was interpolated."""
+        kind = rng.random()
         if kind < _OPERATED_SHARE:
             head = self._operated.draw(rng)
         elif coarse and kind < _OPERATED_SHARE + _TUMOR_FREE_SHARE:
@@ -49,7 +64,7 @@ class Sampler:
             head = self._heads[int(rng.integers(len(self._heads)))]
         turned = rng.random() < (0.7 if coarse else 0.55)
         scales = ((0.85, 1.25) if coarse else (0.8, 1.6)) if turned else None
-        window = _window(rng, head, shape, _COARSE_PLACES if coarse else _FINE_PLACES, scales, coarse=coarse)
+        window = _window(rng, head, shape, places, scales, coarse=coarse)
         if rng.random() < _SATELLITE_SHARE:
             _add_satellite(rng, window, self._heads[int(rng.integers(len(self._heads)))], coarse=coarse)
         if rng.random() < _UNENHANCED_SHARE:
@@ -64,15 +79,7 @@ class Sampler:
         window = np.ascontiguousarray(window)
         for number in np.flatnonzero(given):
             window[number] = _rescanned(rng, window[number], voxel_mm, is_reference=number == 0)
-        twin = Twin.draw(rng, shape, (not coarse, not coarse, True))
-        other = twin.cut(window)
-        if twin.interpolated and rng.random() < _FRINGED_SHARE:
-            _add_fringe(rng, other)
-        inputs = [
-            _shown(rng, window, given, turned, THICK_SLICE_SHARES[0], coarse=coarse),
-            _shown(rng, other, given, turned + twin.interpolated, THICK_SLICE_SHARES[1], coarse=coarse),
-        ]
-        return np.stack(inputs), twin.targets(window[TARGETS], other[TARGETS])
+        return window, given, turned
 
 
 def _shown(

@@ -2,7 +2,7 @@
 
 from GBMCommonLib.imaging.sequences import SEQUENCES
 
-TRAINABLE = ("network", "forest", "brain")
+TRAINABLE = ("network", "thick-network", "forest", "brain")
 NETWORK_STEPS = 18000
 
 SETUPS = {

@@ -139,7 +139,7 @@ def _recolored(rng: np.random.Generator, atlas: np.ndarray) -> np.ndarray:
 def _scanned(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     image = image * np.exp(rng.normal(0, 0.15) + rng.uniform(0, 0.25) * smooth_field(rng, image.shape, 40))
     if rng.random() < 0.5:
-        image = thick_slices(rng, image, int(rng.choice((0, 0, 0, 1, 2))), rng.uniform(1.5, 3.7))
+        image = thick_slices(image, int(rng.choice((0, 0, 0, 1, 2))), rng.uniform(1.5, 3.7), rng.random())
     noise = rng.uniform(0, 0.2) * (rng.random(image.shape, np.float32) - 0.5)
     return np.clip(image + noise + rng.uniform(0, 0.08), 0, rng.uniform(1.2, 4.5))
 

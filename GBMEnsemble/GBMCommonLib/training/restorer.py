@@ -1,0 +1,131 @@
+"""The network behind `imaging.thick_slices`, and how it is taught.
+
+Its teacher is a finished tumor network, which is to give a restored window the volume that it gives the same window in
+thin slices. No label takes part, so the experts' differing habits do not pull it either way.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from GBMCommonLib.imaging.subvoxels import SUBVOXELS
+from GBMCommonLib.imaging.thick_slices import PARTS, Slices
+from GBMCommonLib.progress import Progress
+from GBMCommonLib.training.fitting import Fitting
+from GBMCommonLib.training.losses import SLIGHT_VOXELS, disagreement
+from GBMCommonLib.training.storage import Storage
+from GBMCommonLib.training.unet import Pointwise, Trunk, UNet
+
+HAZY_SHARE = 0.4
+BLURRED_SHARE = 0.2
+"""How many lessons are acquired in thick slices, and stored in thin ones, before they are cut again."""
+
+_CHANNELS = 4
+_WIDTHS = (32, 48)
+_PACE = 0.5
+_STEEPNESS = 2.5
+_SURPRISE_WEIGHT = 0.3
+_LIKENESS_WEIGHT = 0.1
+
+
+class Restorer(Trunk):
+    """Maps `Slices.inputs` to what each layer of each slice lacks. It works on cells of 2 x 2 pixels."""
+
+    def __init__(self) -> None:
+        super().__init__(4 * _CHANNELS, _WIDTHS, (1, 2, 2))
+        self.channels = _CHANNELS
+        self.offsets = Pointwise(_WIDTHS[0], 4 * PARTS)
+        for weight in self.offsets.parameters():
+            nn.init.zeros_(weight)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        batch, _, count, height, width = inputs.shape
+        cells = (count, height // 2, width // 2)
+        pixels = inputs.reshape(batch, _CHANNELS, count, height // 2, 2, width // 2, 2).permute(0, 2, 3, 5, 1, 4, 6)
+        detail = self.offsets(self.features(pixels.reshape(batch, *cells, 4 * _CHANNELS).permute(0, 4, 1, 2, 3)))
+        layers = detail.reshape(batch, PARTS, 2, 2, *cells).permute(0, 4, 1, 5, 2, 6, 3)
+        return layers.reshape(batch, count * PARTS, height, width)
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A standardized window in thin and in thick slices, and how each becomes the teacher's input."""
+
+    thin: np.ndarray
+    thin_inputs: np.ndarray
+    thick: np.ndarray
+    thick_inputs: Callable[[torch.Tensor], torch.Tensor]
+    slices: Slices
+
+    def restored(self, detail: torch.Tensor) -> torch.Tensor:
+        spread = torch.tensordot(detail.new_tensor(self.slices.spreading), detail, 1)
+        return detail.new_tensor(self.thick) + spread.movedim(0, self.slices.axis)
+
+
+DrawLessons = Callable[[np.random.Generator, Storage], Sequence[Lesson]]
+"""Makes windows of one shape, in slices of the given thickness and axis."""
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """A tumor network, the weight of each of its classes, and the logits at which outlines are drawn."""
+
+    network: UNet
+    weights: Sequence[float]
+    edges: Sequence[float] = (0.0,)
+
+    def loss(self, details: torch.Tensor, lessons: Sequence[Lesson]) -> torch.Tensor:
+        """How far the restored windows' outlines are from the thin ones', and a little how far the images are."""
+        self.network.to(details.device, memory_format=torch.channels_last_3d).requires_grad_(False)
+        tensor = details.new_tensor
+        images = [lesson.restored(detail) for lesson, detail in zip(lessons, details, strict=True)]
+        logits = self._logits([lesson.thick_inputs(image) for lesson, image in zip(lessons, images, strict=True)])
+        wanted = self._logits([tensor(lesson.thin_inputs) for lesson in lessons])
+        thin, thick = (tensor(np.stack(each)) for each in zip(*((one.thin, one.thick) for one in lessons), strict=True))
+        unlikeness = _difference(torch.stack(images), thin) / _difference(thick, thin)
+        return outline_gaps(logits, wanted, self.edges).mean(0) @ tensor(self.weights) + _LIKENESS_WEIGHT * unlikeness
+
+    def _logits(self, inputs: list[torch.Tensor]) -> torch.Tensor:
+        logits = self.network(torch.stack([each.movedim(0, -1) for each in inputs]).movedim(-1, 1))
+        return logits[:, : SUBVOXELS * len(self.weights)]
+
+
+def fit_restorer(
+    draw: DrawLessons, teacher: Teacher, *, steps: int, model: Path, checkpoint: Path, progress: Progress
+) -> None:
+    def batch(rng: np.random.Generator) -> tuple[np.ndarray, Sequence[Lesson]]:
+        lessons = draw(rng, Storage.draw_thick(rng))
+        return np.stack([lesson.slices.inputs(lesson.thick) for lesson in lessons]), lessons
+
+    torch.manual_seed(0)
+    fitting = Fitting(Restorer(), teacher.loss, steps=steps, checkpoint=checkpoint, pace=_PACE)
+    fitting.run(batch, progress=progress)
+    fitting.export(model)
+
+
+def outline_gaps(logits: torch.Tensor, wanted: torch.Tensor, edges: Sequence[float]) -> torch.Tensor:
+    """For each window and class of folded logits, how far the outlines' volumes differ, and the confidence."""
+    logits, wanted = (tensor.movedim(1, -1).unflatten(-1, (-1, SUBVOXELS)).contiguous() for tensor in (logits, wanted))
+    surprise = functional.binary_cross_entropy_with_logits(logits, wanted.sigmoid(), reduction="none").sum((1, 2, 3, 5))
+    gaps = []
+    for edge in edges:
+        found, true = ((_STEEPNESS * (tensor - edge)).sigmoid().sum(-1).movedim(-1, 1) for tensor in (logits, wanted))
+        size = (found.detach() + true).sum((2, 3, 4)) + SLIGHT_VOXELS
+        gaps.append((disagreement(found - true) + _SURPRISE_WEIGHT * surprise) / size)
+    return torch.stack(gaps).mean(0)
+
+
+def folded(image: torch.Tensor) -> torch.Tensor:
+    """`subvoxels.fold` of one image, through which gradients pass."""
+    depth, height, width = (side // 2 for side in image.shape)
+    return image.reshape(depth, 2, height, 2, width, 2).permute(1, 3, 5, 0, 2, 4).flatten(0, 2)
+
+
+def _difference(image: torch.Tensor, thin: torch.Tensor) -> torch.Tensor:
+    """Squared, with most weight where the thin image is bright, and without letting vessels dominate."""
+    return ((image - thin).square() * ((thin.clamp(0, 2) + 0.3) / (1 + thin.abs()))).sum() + 1
