@@ -56,7 +56,10 @@ def test_the_exported_network_restores_a_window_of_any_size_as_in_training(axis,
     model, window = load_model(tmp_path / "thick-network.onnx"), Volume(image, slices.window)
     assert np.abs(trained - image).mean() > 0.1
     np.testing.assert_allclose(restored(window, slices.grid, model).array, trained, atol=1e-4)
-    assert restored(window.cropped((slice(3, 4), slice(0, 7), slice(1, 11))), slices.grid, model).array.any()
+    sliver = window.cropped((slice(3, 4), slice(0, 7), slice(1, 11)))
+    assert (restored(sliver, slices.grid, model).array != sliver.array).all()
+    with pytest.raises(ValueError, match="own axes"):
+        restored(window, moved(window, (90, 0, 0)).grid, model)
 
 
 @pytest.mark.parametrize("axis", range(3))

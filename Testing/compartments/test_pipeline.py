@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from compartments.changes import SAME_HEAD, moved
+from compartments.changes import SAME_HEAD, moved, reordered
 from GBMCommonLib.errors import Cancelled, InputError
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.files import read_scan
@@ -13,6 +13,7 @@ from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.training.cases import Case
 from GBMCommonLib.training.lesions import halo
+from GBMCommonLib.training.restorer import write_idle_restorer
 from GBMLongitudinalLib.compartments.chances import region_of
 from GBMLongitudinalLib.compartments.methods import model_file
 from GBMLongitudinalLib.compartments.pipeline import segment_visit
@@ -73,8 +74,18 @@ def test_only_thick_slices_need_the_network_that_restores_them(its_scans, its_re
     shutil.copy(model_file("network"), tmp_path)
     assert "thick-network.onnx" in its_result.models
     assert segment_visit(its_scans, models=tmp_path).volumes_ml == its_result.volumes_ml
-    with pytest.raises(InputError, match=r"thick-network\.onnx is missing"):
-        segment_visit({"t1c": SAME_HEAD["5 mm slices"][1](its_scans["t1c"])}, models=tmp_path)
+    thick = {"t1c": SAME_HEAD["5 mm slices"][1](its_scans["t1c"])}
+    with pytest.raises(InputError, match="--only thick-network"):
+        segment_visit(thick, models=tmp_path)
+    write_idle_restorer(tmp_path / "network.onnx")
+    assert segment_visit(thick, models=tmp_path).volumes_ml["enhancing"] != segment_visit(thick).volumes_ml["enhancing"]
+
+
+def test_very_thick_slices_are_noted_and_read_alike_in_any_axis_order(its_scans):
+    t1c = rescale(its_scans["t1c"], its_scans["t1c"].grid.with_spacing((8, 1, 1)))
+    first, second = (segment_visit({"t1c": scan}) for scan in (t1c, reordered(t1c)))
+    assert second.volumes_ml == pytest.approx(first.volumes_ml, rel=0.002)
+    assert any("8 mm apart" in note for note in first.notes)
 
 
 def test_a_faint_tumor_keeps_its_volume_however_the_head_is_tilted(another_case):

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.subvoxels import SUBVOXELS
+from GBMCommonLib.imaging.thick_slices import load_restorer
 from GBMCommonLib.training.storage import Storage
 from GBMLongitudinalLib.compartments.crf import Tissue
 from GBMLongitudinalLib.compartments.features import T1, T2
@@ -19,7 +21,8 @@ from GBMLongitudinalLib.training import calibration
 from GBMLongitudinalLib.training.brain import train_brain_network
 from GBMLongitudinalLib.training.examples import Example
 from GBMLongitudinalLib.training.forest import export_forest, fit_forest, learn_standards, sample_voxels
-from GBMLongitudinalLib.training.network import train_network, train_thick_network
+from GBMLongitudinalLib.training.network import train_network
+from GBMLongitudinalLib.training.rebuild import rebuild
 from GBMLongitudinalLib.training.surgery import operated
 from GBMLongitudinalLib.training.thick import Lessons
 
@@ -41,21 +44,21 @@ def test_the_exported_forest_answers_as_scikit_learn_does(an_example, tmp_path):
     assert np.mean(np.abs(chances - forest.predict_proba(rows)).max(axis=1) < 1e-5) > 0.999
 
 
-def test_training_leaves_a_calibrated_network_and_nothing_else(an_example, tmp_path, monkeypatch):
+def test_training_leaves_a_calibrated_network_its_restorer_and_nothing_else(an_example, tmp_path, monkeypatch):
     monkeypatch.setattr(calibration, "_SUBSETS", (("t1c",),))
     train_network([an_example, an_example], tmp_path / "network.onnx", steps=3)
-    assert [path.name for path in tmp_path.iterdir()] == ["network.onnx"]
+    assert {path.name for path in tmp_path.iterdir()} == {"network.onnx", "thick-network.onnx"}
+    assert 0 < np.abs(load_restorer(tmp_path / "network.onnx")(np.ones((1, 4, 3, 8, 8)))).max() < 0.1
     assert json.loads(load_model(tmp_path / "network.onnx").metadata[FACTORS_KEY])["without_flair"]["enhancing"] > 0
 
 
-def test_a_network_for_thick_slices_learns_from_the_finished_one(an_example, tmp_path):
+def test_a_folder_with_only_a_network_can_be_given_its_restorer(a_case, tmp_path):
     with pytest.raises(InputError, match=r"network\.onnx is missing"):
-        train_thick_network([an_example], tmp_path / "network.onnx", tmp_path / "thick-network.onnx", steps=2)
-    train_thick_network([an_example], model_file("network"), tmp_path / "thick-network.onnx", steps=2)
-    assert [path.name for path in tmp_path.iterdir()] == ["thick-network.onnx"]
-    detail = load_model(tmp_path / "thick-network.onnx")(np.ones((1, 4, 3, 8, 8)))
-    assert detail.shape == (1, 12, 8, 8)
-    assert 0 < np.abs(detail).max() < 0.1
+        rebuild([a_case], tmp_path, ["thick-network"], steps=2)
+    assert not any(tmp_path.iterdir())
+    shutil.copy(model_file("network"), tmp_path)
+    rebuild([a_case], tmp_path, ["thick-network"], steps=2)
+    assert load_restorer(tmp_path / "network.onnx")(np.ones((1, 4, 3, 8, 8))).any()
 
 
 def test_a_lesson_shows_its_teacher_a_restored_t1c_as_it_would_a_thin_one(an_example):

@@ -1,21 +1,26 @@
 """Thick slices are restored before the seeded network reads them."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
 
-from compartments.changes import moved
-from GBMCommonLib.imaging.model import load_model
+from compartments.changes import moved, reordered
+from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.resampling import resample, rescale
+from GBMCommonLib.imaging.thick_slices import RESTORER_FILE, load_restorer
 from GBMCommonLib.training.cases import Case
+from GBMCommonLib.training.restorer import write_idle_restorer
 from GBMCommonLib.training.storage import Storage
-from GBMEnsembleLib.segmentation.methods import MODELS, THICK_NETWORK_FILE
+from GBMEnsembleLib.segmentation.methods import MODELS, NETWORK_FILE
 from GBMEnsembleLib.segmentation.network_frame import image_in
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.samples import Sampler, Subject
 from GBMEnsembleLib.training.thick import Lessons
+from GBMLongitudinalLib.compartments.methods import MODELS as AUTOMATIC_MODELS
 
 
 @pytest.mark.parametrize(
@@ -38,9 +43,28 @@ def test_a_restored_tumor_looks_more_like_the_thin_scans(a_real_case, spacing_mm
     window = thin.working_grid.regridded(middle - 24, 1, (48, 48, 48))
     plain, restored = (
         1 - np.corrcoef(image_in(window, thick, model).ravel(), image_in(window, thin).ravel())[0, 1]
-        for model in (None, load_model(MODELS / THICK_NETWORK_FILE))
+        for model in (None, load_restorer(MODELS / NETWORK_FILE))
     )
     assert restored < 0.9 * plain
+
+
+def test_the_outline_depends_on_the_restorer_which_must_be_the_networks_own(a_real_case, tmp_path):
+    scan, _, seeds = a_real_case
+    thick = PreparedScan(rescale(scan, scan.grid.with_spacing((5, 1, 1))))
+    shutil.copy(MODELS / NETWORK_FILE, tmp_path)
+    shutil.copy(AUTOMATIC_MODELS / RESTORER_FILE, tmp_path)
+    with pytest.raises(InputError, match="made for another network"):
+        segment(thick, seeds, "network", models=tmp_path)
+    write_idle_restorer(tmp_path / NETWORK_FILE)
+    assert segment(thick, seeds, "network", models=tmp_path).volume_ml != segment(thick, seeds, "network").volume_ml
+
+
+@pytest.mark.parametrize(("slice_mm", "warned"), [(7, False), (8, True)])
+def test_very_thick_slices_get_a_warning_and_read_alike_in_any_axis_order(a_real_case, slice_mm, warned):
+    scan = rescale(a_real_case[0], a_real_case[0].grid.with_spacing((slice_mm, 1, 1)))
+    first, second = (segment(PreparedScan(each), a_real_case[2]) for each in (scan, reordered(scan)))
+    assert second.volume_ml == pytest.approx(first.volume_ml, rel=0.002)
+    assert any("mm apart" in warning for warning in first.warnings) == warned
 
 
 def test_a_lesson_shows_its_teacher_a_restored_window_as_it_would_a_thin_one(real_data):

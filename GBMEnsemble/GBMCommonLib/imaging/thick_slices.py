@@ -4,27 +4,50 @@ A slice spreads a thin rim over its whole thickness. A small network, trained fo
 around it and says where in the slice the brightness belongs.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from GBMCommonLib.imaging.model import Model
+from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.model import Model, load_model
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.sharpness import slice_cue
+from GBMCommonLib.imaging.sharpness import THICKEST_SLICE_MM, slice_cue
 from GBMCommonLib.imaging.volume import Grid, Volume
 
+RESTORER_FILE, TEACHER_KEY = "thick-network.onnx", "teacher"
 THICK_SLICE_MM = 2.5
+CELL_MULTIPLE = 4
 PARTS = 4
 """The restoring network answers for so many layers of each slice."""
 
 _LEAST_ELONGATION = 1.5  # Voxels that are as coarse in plane have no finer detail to go by.
-_SIDE_MULTIPLE = 4
 _INTENSITIES = (-3, 8)
 
 
 def has_thick_slices(scan: Grid) -> bool:
     _, in_plane_mm, slice_mm = np.sort(scan.spacing_mm).round(2)
     return bool(slice_mm > max(THICK_SLICE_MM, _LEAST_ELONGATION * in_plane_mm))
+
+
+def slice_cautions(scan: Grid) -> Iterator[str]:
+    if (slice_mm := scan.spacing_mm.max().round(1)) > THICKEST_SLICE_MM:
+        yield (
+            f"The T1c's slices lie {slice_mm:g} mm apart, so thin enhancement may be lost; "
+            f"use a scan with slices of at most {THICKEST_SLICE_MM:g} mm."
+        )
+
+
+def load_restorer(network: Path) -> Model:
+    """The restoring network beside a tumor network's file. One that was taught by another would skew the volumes."""
+    path = network.with_name(RESTORER_FILE)
+    if not path.is_file() or load_model(path).metadata.get(TEACHER_KEY) != load_model(network).version:
+        raise InputError(
+            f"The model {path}, which thick slices need, is missing or was made for another network; "
+            "repeat the train command with --only thick-network."
+        )
+    return load_model(path)
 
 
 def restored(image: Volume, scan: Grid, model: Model) -> Volume:
@@ -44,10 +67,12 @@ class Slices:
 
     @classmethod
     def over(cls, window: Grid, scan: Grid) -> "Slices":
+        if not window.is_parallel_to(scan):
+            raise ValueError("the window must run along the scan's own axes")
         axis = int(scan.spacing_mm.argmax())
         across, slice_mm, sides = np.arange(3) == axis, scan.spacing_mm[axis], np.array(window.shape)
         first = window.to_index(scan.affine[:3, 3])[axis] % slice_mm - 2 * slice_mm
-        shape = np.where(across, sides // slice_mm + 5, sides + -sides % _SIDE_MULTIPLE)
+        shape = np.where(across, sides // slice_mm + 5, sides + -sides % CELL_MULTIPLE)
         return cls(window, window.regridded(first * across, np.where(across, slice_mm, 1), tuple(shape)), axis)
 
     def inputs(self, image: np.ndarray) -> np.ndarray:

@@ -13,21 +13,21 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.subvoxels import SUBVOXELS
-from GBMCommonLib.imaging.thick_slices import PARTS, Slices
+from GBMCommonLib.imaging.thick_slices import PARTS, RESTORER_FILE, TEACHER_KEY, Slices
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.training.fitting import Fitting
+from GBMCommonLib.training.lesions import hazy
 from GBMCommonLib.training.losses import SLIGHT_VOXELS, disagreement
 from GBMCommonLib.training.storage import Storage
 from GBMCommonLib.training.unet import Pointwise, Trunk, UNet
 
-HAZY_SHARE = 0.4
-BLURRED_SHARE = 0.2
-"""How many lessons are acquired in thick slices, and stored in thin ones, before they are cut again."""
-
+_HAZY_SHARE = 0.4
+_BLURRED_SHARE = 0.2
 _CHANNELS = 4
 _WIDTHS = (32, 48)
-_PACE = 0.5
+_PACE = 0.4
 _STEEPNESS = 2.5
 _SURPRISE_WEIGHT = 0.3
 _LIKENESS_WEIGHT = 0.1
@@ -95,17 +95,35 @@ class Teacher:
         return logits[:, : SUBVOXELS * len(self.weights)]
 
 
-def fit_restorer(
-    draw: DrawLessons, teacher: Teacher, *, steps: int, model: Path, checkpoint: Path, progress: Progress
-) -> None:
+def fit_restorer(draw: DrawLessons, teacher: Teacher, network: Path, *, steps: int, progress: Progress) -> None:
+    """Give the teacher the weights in the file `network`, and write its restorer beside that."""
+
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, Sequence[Lesson]]:
         lessons = draw(rng, Storage.draw_thick(rng))
         return np.stack([lesson.slices.inputs(lesson.thick) for lesson in lessons]), lessons
 
+    teacher.network.load(network)
+    version = load_model(network).version
+    checkpoint = network.with_name(f"restorer-{version}.checkpoint")
     torch.manual_seed(0)
     fitting = Fitting(Restorer(), teacher.loss, steps=steps, checkpoint=checkpoint, pace=_PACE)
-    fitting.run(batch, progress=progress)
-    fitting.export(model)
+    fitting.run(batch, progress=lambda share, message: progress(share, f"Thick slices: {message}"))
+    fitting.export(network.with_name(RESTORER_FILE), {TEACHER_KEY: version})
+    checkpoint.unlink()
+
+
+def write_idle_restorer(network: Path) -> None:
+    """One that adds no detail, beside the file of a tumor network that is to read thick slices unaided."""
+    Restorer().export(network.with_name(RESTORER_FILE), {TEACHER_KEY: load_model(network).version})
+
+
+def made_harder(
+    rng: np.random.Generator, image: np.ndarray, core: np.ndarray, inside: np.ndarray, axis: int = 0
+) -> np.ndarray:
+    """The image, now and then hazy, or acquired in thick slices across `axis` and stored in thin ones."""
+    if rng.random() < _HAZY_SHARE:
+        image = hazy(rng, image, core)
+    return Storage.draw(rng, 1, 0, axis).shown(rng, image, inside) if rng.random() < _BLURRED_SHARE else image
 
 
 def outline_gaps(logits: torch.Tensor, wanted: torch.Tensor, edges: Sequence[float]) -> torch.Tensor:

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from GBMCommonLib.imaging.dicom.export import origin_on
-from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.scan import checked_scan
-from GBMCommonLib.imaging.thick_slices import has_thick_slices
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, silent
 from GBMCommonLib.scene.packages import missing_requirements
 from GBMEnsembleLib.demo import demo_case
 from GBMEnsembleLib.export import write_results
-from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, METHODS, MODELS
+from GBMEnsembleLib.segmentation.members import load_models
+from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, METHODS
 from GBMEnsembleLib.segmentation.outline import Outline
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
@@ -31,8 +30,7 @@ def warm_up(prepared: PreparedScan, progress: Progress = silent) -> None:
     progress(0, "Preparing the scan")
     if not missing_requirements(REQUIRED_MODULES):
         prepared.warm_up()
-        for name in METHODS[DEFAULT_METHOD].model_files(thick_slices=has_thick_slices(prepared.scan.grid)):
-            load_model(MODELS / name)
+        load_models(prepared, METHODS[DEFAULT_METHOD])
 
 
 def first_mask(prepared: PreparedScan, seeds: Seeds, progress: Progress = silent) -> Volume:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from GBMCommonLib.imaging.measures import label_lesions, volume_ml
+from GBMCommonLib.imaging.thick_slices import slice_cautions
 from GBMCommonLib.imaging.volume import Volume
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.methods import Method
@@ -23,6 +24,8 @@ _BLUNT_SHARE_OF_WIDEST = 0.5
 def run_cautions(recognized: np.ndarray, outlined: np.ndarray, block: Region, method: Method) -> Iterator[str]:
     """Both masks lie on the block, before and after the seeds and the cleaning had their say."""
     scan = block.scan
+    if method.led_by_network:
+        yield from slice_cautions(scan.scan.grid)
     if scan.skull_remains:
         yield "The brain could not be separated from the skull around these seeds; check that no scalp is outlined."
     if not recognized[block.marks.voxels(block.marks.tumor)].any():

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.thick_slices import RESTORER_FILE
 from GBMCommonLib.imaging.volume import Volume, bounding_box, clipped_box
 from GBMCommonLib.progress import Progress, silent
 from GBMEnsembleLib.segmentation import fuzzy, growcut, network, svm
@@ -21,6 +23,14 @@ _FOLLOWERS: dict[str, Member] = {"growcut": growcut.confidence, "svm": svm.confi
 _ROUGH_SPACING_MM = 2.0
 _FAINT_CONFIDENCE = 0.1
 _SURROUND_MM = 5
+
+
+def load_models(scan: PreparedScan, method: Method, models: Path = MODELS) -> dict[str, str]:
+    """Read the models that a method needs for a scan, and return their checksums by file name."""
+    versions = {name: load_model(models / name).version for name in method.model_files}
+    if method.led_by_network and (restorer := network.restorer_for(scan, models)):
+        versions[RESTORER_FILE] = restorer.version
+    return versions
 
 
 def member_maps(

@@ -6,7 +6,7 @@ from pathlib import Path
 PAPER_MEMBERS = ("fuzzy", "growcut", "svm")
 MEMBERS = (*PAPER_MEMBERS, "network")
 
-NETWORK_FILE, THICK_NETWORK_FILE = "network.onnx", "thick-network.onnx"
+NETWORK_FILE = "network.onnx"
 
 MODELS = Path(__file__).parents[1] / "models"
 """The shipped models; `gbm-ensemble train` fills another folder with the same files."""
@@ -27,13 +27,9 @@ class Method:
         """Such a method follows the tumor as far as it goes, and keeps every seed on its side. The paper's do not."""
         return "network" in self.members
 
-    def model_files(self, *, thick_slices: bool) -> list[str]:
-        used = {
-            NETWORK_FILE: self.led_by_network,
-            THICK_NETWORK_FILE: self.led_by_network and thick_slices,
-            "svm.onnx": "svm" in self.members,
-            "weights.onnx": self.weighted,
-        }
+    @property
+    def model_files(self) -> list[str]:
+        used = {NETWORK_FILE: self.led_by_network, "svm.onnx": "svm" in self.members, "weights.onnx": self.weighted}
         return [name for name in used if used[name]]
 
 

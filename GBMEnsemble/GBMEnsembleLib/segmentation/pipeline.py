@@ -7,16 +7,14 @@ import numpy as np
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.chances import rescale_chances
-from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.thick_slices import has_thick_slices
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, portion, silent
 from GBMEnsembleLib.segmentation import averaging
 from GBMEnsembleLib.segmentation.cautions import run_cautions
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.masks import cut_mask
-from GBMEnsembleLib.segmentation.members import member_maps
+from GBMEnsembleLib.segmentation.members import load_models, member_maps
 from GBMEnsembleLib.segmentation.methods import DEFAULT_METHOD, METHODS, MODELS
 from GBMEnsembleLib.segmentation.obedience import obey
 from GBMEnsembleLib.segmentation.outline import Outline
@@ -31,8 +29,7 @@ def segment(
     if method not in METHODS:
         raise InputError(f"'{method}' is not a method; choose one of {', '.join(METHODS)}.")
     rules, grid = METHODS[method], scan.original.grid
-    files = rules.model_files(thick_slices=has_thick_slices(grid))
-    versions = {name: load_model(models / name).version for name in files}
+    versions = load_models(scan, rules, models)
     started = time.perf_counter()
     marks = Marks.of(seeds, scan.scan.grid)
     members, working = member_maps(scan, marks, rules, portion(progress, 0, 0.95), models)

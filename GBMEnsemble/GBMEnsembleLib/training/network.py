@@ -44,14 +44,10 @@ def fit_network(
     fitting.export(final_model)
 
 
-def fit_thick_network(
-    subjects: Sequence[Subject], *, steps: int, teacher: Path, model: Path, checkpoint: Path, progress: Progress
-) -> None:
-    """Teach a network to restore thick slices for the one in the file `teacher`, and write it to `model`."""
-    network = _new_network()
-    network.load(teacher)
-    lessons, judge = Lessons(Sampler(subjects)), Teacher(network, (1.0,), _EDGE_LOGITS)
-    fit_restorer(lessons, judge, steps=steps, model=model, checkpoint=checkpoint, progress=progress)
+def fit_thick_network(subjects: Sequence[Subject], network: Path, *, steps: int, progress: Progress) -> None:
+    """Teach a network to restore thick slices for the one in the file `network`."""
+    teacher = Teacher(_new_network(), (1.0,), _EDGE_LOGITS)
+    fit_restorer(Lessons(Sampler(subjects)), teacher, network, steps=steps, progress=progress)
 
 
 def _new_network() -> UNet:

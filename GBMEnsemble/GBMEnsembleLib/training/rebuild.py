@@ -1,16 +1,16 @@
 """Rebuilding the seeded models from labeled cases."""
 
-import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.progress import Progress, portion
 from GBMCommonLib.training.cases import Case, split_off_fold
+from GBMCommonLib.training.restorer import write_idle_restorer
 from GBMCommonLib.training.resuming import claim_setting
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.members import paper_region
-from GBMEnsembleLib.segmentation.methods import NETWORK_FILE, THICK_NETWORK_FILE
+from GBMEnsembleLib.segmentation.methods import NETWORK_FILE
 from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.network import fit_network, fit_thick_network
 from GBMEnsembleLib.training.reader import protocol_marks
@@ -49,15 +49,8 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
             final_model=folder / NETWORK_FILE,
             progress=portion(progress, 0.05, 0.75),
         )
-    if "thick-network" in models:
-        fit_thick_network(
-            subjects,
-            steps=steps // 2,
-            teacher=folder / NETWORK_FILE,
-            model=folder / THICK_NETWORK_FILE,
-            checkpoint=fold / "restorer.checkpoint",
-            progress=portion(progress, 0.75, 0.95),
-        )
+    if networks:  # It is fitted to the network, so a new network needs a new one.
+        fit_thick_network(subjects, folder / NETWORK_FILE, steps=steps // 2, progress=portion(progress, 0.75, 0.95))
     if "weights" in models:
         _rebuild_weights(split_off_fold(cases)[1], folder, portion(progress, 0.95, 1))
     progress(1, "Done")
@@ -75,9 +68,7 @@ def _rebuild_svm(cases: Sequence[Case], folder: Path, progress: Progress) -> Non
 
 def _rebuild_weights(cases: Sequence[Case], folder: Path, progress: Progress) -> None:
     readings = []
-    # The network for thick slices has seen every case, but none of their labels.
-    if (folder / THICK_NETWORK_FILE).exists():
-        shutil.copyfile(folder / THICK_NETWORK_FILE, folder / FOLD_FOLDER / THICK_NETWORK_FILE)
+    write_idle_restorer(folder / FOLD_FOLDER / NETWORK_FILE)  # The real one has seen the held-out cases.
     for number, case in enumerate(map(LabeledScan.of, cases)):
         progress(number / len(cases), "Weighing the members")
         readers = [protocol_marks(case.rng, case.tumor) for _ in range(2)]

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from GBMCommonLib.training.lesions import hazy
-from GBMCommonLib.training.restorer import BLURRED_SHARE, HAZY_SHARE, Lesson, folded
+from GBMCommonLib.training.restorer import Lesson, folded, made_harder
 from GBMCommonLib.training.storage import Storage
 from GBMEnsembleLib.segmentation.network_inputs import GUIDANCE_CHANNELS, network_inputs, scaled_twice, seed_level
 from GBMEnsembleLib.training.samples import CORE, IMAGE, Sampler, stored, window_shape
@@ -26,10 +25,7 @@ class Lessons:
 
     def _lesson(self, rng: np.random.Generator, shape: tuple[int, ...], slicing: Storage) -> Lesson:
         scene, marks, interpolated = self.sampler.scene(rng, shape, _PAINTED_SHARE)
-        if rng.random() < HAZY_SHARE:
-            scene[IMAGE] = hazy(rng, scene[IMAGE], scene[CORE])
-        if rng.random() < BLURRED_SHARE:
-            scene[IMAGE] = Storage.draw(rng, 1, 0, marks.ends.axis).shown(rng, scene[IMAGE], scene[-1] < 0.01)
+        scene[IMAGE] = made_harder(rng, scene[IMAGE], scene[CORE], scene[-1] < 0.01, marks.ends.axis)
         storage = Storage.draw(rng, 0, interpolated)
         sliced = storage.sliced_like(rng, slicing)
         thin = stored(deepcopy(rng), scene, marks, storage)[0]  # The same draws give both the same contrast.

@@ -7,7 +7,6 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.sequences import SEQUENCES
 
 METHODS = {"network": "Network", "forest": "Decision forest and CRF (Meier 2016)"}
-THICK_NETWORK = "thick-network"
 MODELS = Path(__file__).parents[1] / "models"
 
 
@@ -34,8 +33,9 @@ def model_versions(method: str, models: Path = MODELS) -> dict[str, str]:
     """The checksum of each model that a method may use, by file name."""
     from GBMCommonLib.imaging.brain_network import BRAIN_MODEL
     from GBMCommonLib.imaging.model import load_model
+    from GBMCommonLib.imaging.thick_slices import RESTORER_FILE
 
     paths = [model_file(method, models), BRAIN_MODEL]
-    if method == "network" and model_file(THICK_NETWORK, models).exists():  # Thin slices do without it.
-        paths.append(model_file(THICK_NETWORK, models))
+    if method == "network" and (models / RESTORER_FILE).exists():  # Thin slices do without it.
+        paths.append(models / RESTORER_FILE)
     return {path.name: load_model(path).version for path in paths}

@@ -14,7 +14,7 @@ import numpy as np
 from GBMCommonLib.imaging.model import Model
 from GBMCommonLib.imaging.resampling import resample, resample_sharply, rescale
 from GBMCommonLib.imaging.subvoxels import unfold
-from GBMCommonLib.imaging.thick_slices import restored
+from GBMCommonLib.imaging.thick_slices import CELL_MULTIPLE, restored
 from GBMCommonLib.imaging.volume import Box, Grid, Volume
 from GBMLongitudinalLib.compartments.network_inputs import (
     EDGE_IMAGES,
@@ -79,7 +79,10 @@ class Viewer:
         if coarse:
             image = rescale(image, image.grid.with_spacing(_COARSE_SOURCE_MM))
         elif self.restorer and number == IMAGE_ORDER[0]:
-            image = restored(image.cropped(image.grid.box_over(grid, 3)), self.t1c_grid, self.restorer)
+            box = tuple(
+                slice(side.start - side.start % CELL_MULTIPLE, side.stop) for side in image.grid.box_over(grid, 3)
+            )
+            image = restored(image.cropped(box), self.t1c_grid, self.restorer)
         sharp = not coarse and number in IMAGE_ORDER[:EDGE_IMAGES]
         return compressed((resample_sharply if sharp else resample)(image, grid).array * present)
 

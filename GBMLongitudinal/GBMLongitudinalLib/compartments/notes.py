@@ -6,6 +6,7 @@ import numpy as np
 
 from GBMCommonLib.imaging.registration import LEAST_AGREEMENT
 from GBMCommonLib.imaging.sequences import SEQUENCES
+from GBMCommonLib.imaging.thick_slices import slice_cautions
 from GBMCommonLib.imaging.volume import Volume, bounding_box
 from GBMLongitudinalLib.compartments.chances import Chances
 from GBMLongitudinalLib.compartments.coverage import cut_off
@@ -44,6 +45,7 @@ def notes_on_scans(preparation: Preparation, showing: Collection[str]) -> Iterat
     yield from (
         f"Without the {SEQUENCES[key]}, {why}." for key, (_, why) in _NEEDS.items() if key not in visit.channels
     )
+    yield from slice_cautions(visit.t1c_grid)
     if cut_off(visit.brain) > _NOTABLE_CUT:
         yield "The T1c or its brain mask cuts off part of the brain; any tumor there was not measured."
     for key, alignment in preparation.alignments.items():

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from GBMCommonLib.imaging.model import load_model
-from GBMCommonLib.imaging.thick_slices import has_thick_slices
+from GBMCommonLib.imaging.thick_slices import has_thick_slices, load_restorer
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, silent
 from GBMLongitudinalLib.compartments.chances import measure_ml
 from GBMLongitudinalLib.compartments.confidence import confidence_map
 from GBMLongitudinalLib.compartments.forest import forest_chances
-from GBMLongitudinalLib.compartments.methods import MODELS, THICK_NETWORK, check_request, model_file, model_versions
+from GBMLongitudinalLib.compartments.methods import MODELS, check_request, model_file, model_versions
 from GBMLongitudinalLib.compartments.network import network_chances
 from GBMLongitudinalLib.compartments.notes import less_certain, notes_on_scans, notes_on_tumor, sequences_showing
 from GBMLongitudinalLib.compartments.preparation import prepare
@@ -36,7 +36,7 @@ def segment_visit(
     check_request(method, scans)
     versions, model = model_versions(method, models), load_model(model_file(method, models))
     restoring = method == "network" and has_thick_slices(scans["t1c"].grid)
-    restorer = load_model(model_file(THICK_NETWORK, models)) if restoring else None
+    restorer = load_restorer(model_file(method, models)) if restoring else None
     stages = Stages(progress)
     preparation = prepare(scans, brain_mask, stages, sources)
     if method == "network":

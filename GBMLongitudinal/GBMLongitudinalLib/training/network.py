@@ -16,6 +16,7 @@ from GBMCommonLib.training.unet import UNet
 from GBMLongitudinalLib.compartments.network_inputs import EDGE_IMAGES, EXTRA_CHANNELS, OUTPUTS
 from GBMLongitudinalLib.training.calibration import calibrate_network
 from GBMLongitudinalLib.training.examples import Example
+from GBMLongitudinalLib.training.heads import Head
 from GBMLongitudinalLib.training.samples import Sampler
 from GBMLongitudinalLib.training.thick import Lessons
 
@@ -26,7 +27,7 @@ _RESTORER_CLASS_WEIGHTS = (0.15, 0.25, 0.6)  # The T1c has most say in the enhan
 
 
 def train_network(examples: Sequence[Example], path: Path, steps: int, progress: Progress = silent) -> None:
-    """Fit without a quarter of the cases, calibrate on those, then go on with all of them."""
+    """Fit without a quarter of the cases, calibrate on those, then go on with all of them. Its restorer follows."""
     checkpoint, early = path.with_suffix(".checkpoint"), path.with_suffix(".early")
     loss = partial(twin_loss, weights=_CLASS_WEIGHTS, price=_DISAGREEMENT_PRICE)
     fitting = Fitting(new_network(), loss, steps=steps, checkpoint=checkpoint)
@@ -37,19 +38,15 @@ def train_network(examples: Sequence[Example], path: Path, steps: int, progress:
     fitting.run(Sampler(heads, (64, 64, 80)), progress=progress)
     progress(0.99, "Calibrating the volume ranges and the confidence")
     fitting.export(path, calibrate_network(load_model(early), split_off_fold(examples)[1]))
+    train_thick_network(heads, path, steps, progress)
     checkpoint.unlink()
     early.unlink()
 
 
-def train_thick_network(
-    examples: Sequence[Example], teacher: Path, path: Path, steps: int, progress: Progress = silent
-) -> None:
-    """Teach a network to restore thick slices for the one in the file `teacher`."""
-    network, checkpoint = new_network(), path.with_suffix(".checkpoint")
-    network.load(teacher)
-    lessons, judge = Lessons([example.head() for example in examples]), Teacher(network, _RESTORER_CLASS_WEIGHTS)
-    fit_restorer(lessons, judge, steps=steps, model=path, checkpoint=checkpoint, progress=progress)
-    checkpoint.unlink()
+def train_thick_network(heads: Sequence[Head], network: Path, steps: int, progress: Progress = silent) -> None:
+    """Teach a network to restore thick slices for the one in the file `network`, in half as many steps as that had."""
+    teacher = Teacher(new_network(), _RESTORER_CLASS_WEIGHTS)
+    fit_restorer(Lessons(heads), teacher, network, steps=max(steps // 2, 1), progress=progress)
 
 
 def new_network() -> UNet:

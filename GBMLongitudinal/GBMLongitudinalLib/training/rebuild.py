@@ -5,10 +5,11 @@ from pathlib import Path
 
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.brain_network import BRAIN_MODEL
+from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.progress import Progress, silent
 from GBMCommonLib.training.cases import Case
 from GBMCommonLib.training.resuming import claim_setting
-from GBMLongitudinalLib.compartments.methods import THICK_NETWORK, model_file
+from GBMLongitudinalLib.compartments.methods import model_file
 from GBMLongitudinalLib.training.brain import train_brain_network
 from GBMLongitudinalLib.training.examples import Example
 from GBMLongitudinalLib.training.forest import train_forest
@@ -25,6 +26,8 @@ def rebuild(
         raise InputError("One case is too few, since some are held out to calibrate the model; give more cases.")
     if steps < 1:
         raise InputError(f"--steps {steps} would train nothing; give a positive number.")
+    if "thick-network" in only and "network" not in only:
+        load_model(model_file("network", folder))  # Its absence is better found before the cases are prepared.
     folder.mkdir(parents=True, exist_ok=True)
     claim_setting(folder, "cases", [case.name for case in cases])
     claim_setting(folder, "steps", steps)
@@ -38,6 +41,5 @@ def rebuild(
         train_brain_network(examples, folder / BRAIN_MODEL.name, max(round(_BRAIN_SHARE_OF_STEPS * steps), 1), progress)
     if "network" in only:
         train_network(examples, model_file("network", folder), steps, progress)
-    if {"network", THICK_NETWORK} & set(only):  # It is fitted to the network, so a new network needs a new one.
-        teacher, path = (model_file(name, folder) for name in ("network", THICK_NETWORK))
-        train_thick_network(examples, teacher, path, max(steps // 2, 1), progress)
+    elif "thick-network" in only:
+        train_thick_network([example.head() for example in examples], model_file("network", folder), steps, progress)

@@ -8,8 +8,7 @@ import torch
 
 from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.subvoxels import SUBVOXELS
-from GBMCommonLib.training.lesions import hazy
-from GBMCommonLib.training.restorer import BLURRED_SHARE, HAZY_SHARE, Lesson, folded
+from GBMCommonLib.training.restorer import Lesson, folded, made_harder
 from GBMCommonLib.training.rims import with_painted_rim
 from GBMCommonLib.training.storage import Storage
 from GBMLongitudinalLib.compartments.network_inputs import OUTPUTS, compressed, network_input
@@ -56,8 +55,5 @@ class Lessons:
         core = window[TARGETS][OUTPUTS.index("core")]
         if rng.random() < _PAINTED_SHARE:
             window[0] = with_painted_rim(rng, window[0], core)[0]
-        if rng.random() < HAZY_SHARE:
-            window[0] = hazy(rng, window[0], core)
-        if rng.random() < BLURRED_SHARE:
-            window[0] = Storage.draw(rng, 1, 0).shown(rng, window[0], window[BRAIN] > 0.5)
+        window[0] = made_harder(rng, window[0], core, window[BRAIN] > 0.5)
         return window, given, turned
