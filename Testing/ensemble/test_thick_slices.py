@@ -10,13 +10,16 @@ from compartments.changes import moved, reordered
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.thick_slices import RESTORER_FILE, load_restorer
+from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMCommonLib.training.cases import Case
 from GBMCommonLib.training.restorer import write_idle_restorer
 from GBMCommonLib.training.storage import Storage
+from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.methods import MODELS, NETWORK_FILE
-from GBMEnsembleLib.segmentation.network_frame import image_in
+from GBMEnsembleLib.segmentation.network_frame import framed, image_in
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
+from GBMEnsembleLib.segmentation.seeds import Seeds
 from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.samples import Sampler, Subject
 from GBMEnsembleLib.training.thick import Lessons
@@ -65,6 +68,16 @@ def test_very_thick_slices_get_a_warning_and_read_alike_in_any_axis_order(a_real
     first, second = (segment(PreparedScan(each), a_real_case[2]) for each in (scan, reordered(scan)))
     assert second.volume_ml == pytest.approx(first.volume_ml, rel=0.002)
     assert any("mm apart" in warning for warning in first.warnings) == warned
+
+
+@pytest.mark.parametrize("heights_mm", [(51, 78.5), (50, 80), (78.5,)])
+def test_the_network_is_told_where_in_a_thick_slice_its_end_was_marked(heights_mm):
+    scan = PreparedScan(Volume(np.zeros((30, 40, 40), np.float32), Grid.axial((30, 40, 40), (5, 1, 1))))
+    marks = Marks.of(Seeds([(20, 20, 65)], ends_lps_mm=[(20, 20, at) for at in heights_mm]), scan.scan.grid)
+    level = framed(marks, scan)
+    low, high = np.add(level.ends.limits, level.grid.affine[2, 3])
+    assert (low, high) == pytest.approx((heights_mm[0] - 1.5 if len(heights_mm) > 1 else -np.inf, heights_mm[-1] + 1.5))
+    assert marks.ends.limits[1] == 16.5  # The outline may still fill the marked slice.
 
 
 def test_a_lesson_shows_its_teacher_a_restored_window_as_it_would_a_thin_one(real_data):

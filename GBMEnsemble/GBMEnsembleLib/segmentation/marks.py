@@ -22,6 +22,8 @@ class Marks:
     ends: EndSlices = field(default_factory=EndSlices)
     name: str = ""
     """What messages call the seeds."""
+    end_clicks: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    """Where exactly the end slices were marked."""
 
     @classmethod
     def of(cls, seeds: Seeds, grid: Grid) -> "Marks":
@@ -34,7 +36,7 @@ class Marks:
         tumor, background = grid.to_index(seeds.tumor_lps_mm), grid.to_index(seeds.background_lps_mm)
         if set(map(tuple, np.rint(tumor))) & set(map(tuple, np.rint(background))):
             raise InputError(f"{seeds.name} has a tumor and a background seed in one voxel; delete one of them.")
-        return cls(grid, tumor, background, EndSlices.of(seeds, grid), seeds.name)
+        return cls(grid, tumor, background, EndSlices.of(seeds, grid), seeds.name, grid.to_index(seeds.ends_lps_mm))
 
     def seeds(self) -> Seeds:
         """The marks as a user would have placed them."""
@@ -45,8 +47,9 @@ class Marks:
 
     def on(self, grid: Grid) -> "Marks":
         """The same marks on another grid, whose axes are in the same order."""
-        tumor, background = (grid.to_index(self.grid.to_world(points)) for points in (self.tumor, self.background))
-        return Marks(grid, tumor, background, self.ends.moved(self.grid, grid), self.name)
+        points = (self.tumor, self.background, self.end_clicks)
+        tumor, background, end_clicks = (grid.to_index(self.grid.to_world(each)) for each in points)
+        return Marks(grid, tumor, background, self.ends.moved(self.grid, grid), self.name, end_clicks)
 
     def voxels(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
         """An array index for those of `points` (`tumor` or `background`) that lie on the grid."""

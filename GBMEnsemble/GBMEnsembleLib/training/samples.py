@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.sharpness import slice_cue
+from GBMCommonLib.imaging.thick_slices import THICK_SLICE_MM
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field
 from GBMCommonLib.training.lesions import faded, pasting_share
@@ -15,6 +16,7 @@ from GBMCommonLib.training.rims import with_painted_rim
 from GBMCommonLib.training.storage import THICK_SLICE_SHARES, Storage
 from GBMCommonLib.training.twins import Twin
 from GBMEnsembleLib.segmentation.marks import Marks
+from GBMEnsembleLib.segmentation.network_frame import end_margin_mm
 from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN, network_inputs
 from GBMEnsembleLib.training.labeled import LabeledScan
 from GBMEnsembleLib.training.reader import untidy_marks
@@ -123,7 +125,10 @@ def stored(rng: np.random.Generator, scene: np.ndarray, marks: Marks, storage: S
     inside, gain = scene[-1] < 0.01, 1 + rng.uniform(0, _NARROWER_SPREAD) * slice_cue(storage.slice_mm)
     image = storage.shown(rng, np.where(inside, scene[IMAGE] * gain, scene[IMAGE]), inside)
     if storage.axis == marks.ends.axis:  # The whole of a marked slice counts, however little tumor it holds.
-        low, high = np.add(marks.ends.limits, rng.uniform(0, storage.slice_mm - 1, 2) * (-1, 1))
+        slack = rng.uniform(0, storage.slice_mm - 1, 2)
+        if storage.slice_mm > THICK_SLICE_MM:
+            slack += end_margin_mm(storage.slice_mm) - storage.slice_mm / 2
+        low, high = np.add(marks.ends.limits, slack * (-1, 1))
         marks = replace(marks, ends=replace(marks.ends, limits=(low, high)))
     return image, marks
 
