@@ -20,9 +20,9 @@ DISTANCE_MM = np.linalg.norm(np.indices((48, 48, 48), np.float32) - 23.5, axis=0
 
 @pytest.mark.parametrize(
     ("spacing_mm", "thick"),
-    [((2.5, 1, 1), False), ((2.5001, 1, 1), False), ((3, 1, 1), True), ((0.5, 0.5, 6), True), ((3, 3, 3), False)],
+    [((2.5, 1, 1), False), ((2.5001, 1, 1), False), ((3, 1, 1), True), ((0.5, 0.5, 6), True), ((3, 3, 3), True)],
 )
-def test_slices_are_thick_if_they_are_also_coarser_than_their_pixels(spacing_mm, thick):
+def test_slices_are_thick_along_any_axis_beyond_a_rounding_error(spacing_mm, thick):
     assert has_thick_slices(Grid.axial((9, 9, 9), spacing_mm)) == thick
 
 

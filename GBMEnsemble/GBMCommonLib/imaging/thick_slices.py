@@ -22,13 +22,11 @@ CELL_MULTIPLE = 4
 PARTS = 4
 """The restoring network answers for so many layers of each slice."""
 
-_LEAST_ELONGATION = 1.5  # Voxels that are as coarse in plane have no finer detail to go by.
 _INTENSITIES = (-3, 8)
 
 
 def has_thick_slices(scan: Grid) -> bool:
-    _, in_plane_mm, slice_mm = np.sort(scan.spacing_mm).round(2)
-    return bool(slice_mm > max(THICK_SLICE_MM, _LEAST_ELONGATION * in_plane_mm))
+    return bool(scan.spacing_mm.max().round(2) > THICK_SLICE_MM)
 
 
 def slice_cautions(scan: Grid) -> Iterator[str]:
@@ -69,7 +67,7 @@ class Slices:
     def over(cls, window: Grid, scan: Grid) -> "Slices":
         if not window.is_parallel_to(scan):
             raise ValueError("the window must run along the scan's own axes")
-        axis = int(scan.spacing_mm.argmax())
+        axis = int(scan.spacing_mm.round(2).argmax())  # Or a rounding error would choose among equal sides.
         across, slice_mm, sides = np.arange(3) == axis, scan.spacing_mm[axis], np.array(window.shape)
         first = window.to_index(scan.affine[:3, 3])[axis] % slice_mm - 2 * slice_mm
         shape = np.where(across, sides // slice_mm + 5, sides + -sides % CELL_MULTIPLE)
