@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from compartments.changes import SAME_HEAD
+from GBMCommonLib.imaging.files import read_scan
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
+from GBMEnsembleLib.segmentation.seeds import read_seeds
 
 CHANGES = {
     **SAME_HEAD,
@@ -28,3 +30,14 @@ def test_the_volume_is_the_same_and_lies_on_the_inputs_grid(a_real_case, origina
     assert outline.volume_ml == pytest.approx(original_ml, rel=tolerance)
     assert outline.labels.grid.matches(scan.grid)
     assert np.median(scan.array[outline.labels.array != 0]) > np.percentile(scan.array, 97)
+
+
+@pytest.mark.parametrize("name", ["BraTS2021_00011", "BraTS2021_00014", "BraTS2021_00495"])
+def test_tumors_down_to_two_milliliters_keep_their_volume_in_thick_slices(real_data, name):
+    scan, seeds = (
+        read_scan(real_data / "cases" / name / "t1c.nii.gz"),
+        read_seeds(real_data / "seeds" / f"{name}.a.mrk.json"),
+    )
+    tolerance, sliced = SAME_HEAD["5 mm slices"]
+    thin_ml, thick_ml = (segment(PreparedScan(each), seeds).volume_ml for each in (scan, sliced(scan)))
+    assert thick_ml == pytest.approx(thin_ml, rel=tolerance)
