@@ -25,8 +25,12 @@ PARTS = 4
 _INTENSITIES = (-3, 8)
 
 
+def is_thick(slice_mm: float) -> bool:
+    return bool(round(slice_mm, 2) > THICK_SLICE_MM)
+
+
 def has_thick_slices(scan: Grid) -> bool:
-    return bool(scan.spacing_mm.max().round(2) > THICK_SLICE_MM)
+    return is_thick(scan.spacing_mm.max())
 
 
 def slice_cautions(scan: Grid) -> Iterator[str]:
@@ -46,6 +50,11 @@ def load_restorer(network: Path) -> Model:
             "repeat the train command with --only thick-network."
         )
     return load_model(path)
+
+
+def restorer_for(scan: Grid, network: Path) -> Model | None:
+    """The tumor network's restorer, if the scan needs one."""
+    return load_restorer(network) if has_thick_slices(scan) else None
 
 
 def restored(image: Volume, scan: Grid, model: Model) -> Volume:

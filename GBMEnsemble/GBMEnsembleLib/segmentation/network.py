@@ -1,7 +1,6 @@
 """The seeded network, in a window that grows until it holds the tumor."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.special import expit, logit
@@ -9,12 +8,11 @@ from scipy.special import expit, logit
 from GBMCommonLib.imaging.measures import label_lesions
 from GBMCommonLib.imaging.model import Model, load_model
 from GBMCommonLib.imaging.subvoxels import unfold
-from GBMCommonLib.imaging.thick_slices import has_thick_slices, load_restorer
+from GBMCommonLib.imaging.thick_slices import restorer_for
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation.methods import NETWORK_FILE
 from GBMEnsembleLib.segmentation.network_frame import along_scan, framed, image_in
 from GBMEnsembleLib.segmentation.network_inputs import WINDOW_MULTIPLE, network_inputs
-from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.region import Region
 
 # The window is sized like those of training: the tumor and a little around it.
@@ -35,7 +33,7 @@ def confidence(region: Region, *, second_look: bool = False) -> Volume:
     The second look averages in the answer for the window flipped along every axis, whose errors differ.
     The panel asks twice, for its first outline and then for the ensemble's, so the last first look is kept.
     """
-    marks, models = framed(region.marks, region.scan), (_model(region), restorer_for(region.scan, region.models))
+    marks, models = framed(region.marks, region.scan), (_model(region), _restorer(region))
     inputs = (models, marks.grid.affine.tolist(), marks.tumor.tolist(), marks.background.tolist(), marks.ends)
     region = replace(region, marks=marks)
     logits = region.scan.recall("network", inputs, lambda: _in_growing_window(region))
@@ -49,8 +47,8 @@ def _model(region: Region) -> Model:
     return load_model(region.models / NETWORK_FILE)
 
 
-def restorer_for(scan: PreparedScan, models: Path) -> Model | None:
-    return load_restorer(models / NETWORK_FILE) if has_thick_slices(scan.scan.grid) else None
+def _restorer(region: Region) -> Model | None:
+    return restorer_for(region.scan.scan.grid, region.models / NETWORK_FILE)
 
 
 def _in_growing_window(region: Region) -> Volume:
@@ -79,7 +77,7 @@ def _in_growing_window(region: Region) -> Volume:
 
 
 def _logits(region: Region, window: Grid, *, mirrored: bool = False) -> Volume:
-    scan, restorer = region.scan, restorer_for(region.scan, region.models)
+    scan, restorer = region.scan, _restorer(region)
     image = scan.recall(
         "window", (restorer, window.shape, window.affine.tolist()), lambda: image_in(window, scan, restorer)
     )

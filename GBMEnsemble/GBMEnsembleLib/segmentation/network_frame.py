@@ -9,7 +9,7 @@ import numpy as np
 
 from GBMCommonLib.imaging.model import Model
 from GBMCommonLib.imaging.resampling import resample_sharply
-from GBMCommonLib.imaging.thick_slices import THICK_SLICE_MM, restored
+from GBMCommonLib.imaging.thick_slices import is_thick, restored
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
@@ -21,7 +21,7 @@ _SURELY_NOT = -10
 def framed(marks: Marks, scan: PreparedScan) -> Marks:
     """The marks on a 1 mm grid over the whole scan, on which the end slices are level, or nearly so."""
     level, slice_mm = _leveled(marks, scan), marks.grid.spacing_mm[marks.ends.axis]
-    if round(slice_mm, 2) <= THICK_SLICE_MM or not len(marks.end_clicks):
+    if not is_thick(slice_mm) or not len(marks.end_clicks):
         return level
     # The network takes a faint tumor to reach its limits, but a tumor seldom fills a thick end slice.
     heights, margin = level.ends.height(np.concatenate([level.end_clicks, level.tumor]).T), end_margin_mm(slice_mm)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from GBMCommonLib.imaging.model import load_model
-from GBMCommonLib.imaging.thick_slices import has_thick_slices, load_restorer
+from GBMCommonLib.imaging.thick_slices import restorer_for
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.progress import Progress, silent
 from GBMLongitudinalLib.compartments.chances import measure_ml
@@ -35,8 +35,7 @@ def segment_visit(
     """
     check_request(method, scans)
     versions, model = model_versions(method, models), load_model(model_file(method, models))
-    restoring = method == "network" and has_thick_slices(scans["t1c"].grid)
-    restorer = load_restorer(model_file(method, models)) if restoring else None
+    restorer = restorer_for(scans["t1c"].grid, model_file(method, models)) if method == "network" else None
     stages = Stages(progress)
     preparation = prepare(scans, brain_mask, stages, sources)
     if method == "network":
