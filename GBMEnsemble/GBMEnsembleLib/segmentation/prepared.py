@@ -12,6 +12,7 @@ from scipy import ndimage
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.brain import extract_brain, is_stripped
 from GBMCommonLib.imaging.resampling import resample, rescale
+from GBMCommonLib.imaging.shading import Interior
 from GBMCommonLib.imaging.sharpness import amount_to_standard, central_patch, sharpened, with_crisp_slices
 from GBMCommonLib.imaging.tissue import Levels, interior, padding_value, sparse_sample
 from GBMCommonLib.imaging.volume import Box, Grid, Volume, clipped_box
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 # Room for a tumor that bulges past the brain mask. Only the network gets it: it has learned to ignore the skull.
 _BRAIN_MARGIN_MM = 4.0
-_SPREADS_PER_UNIT = 1.3  # Puts most enhancement inside the range that the network is shown.
+_SPREADS_PER_UNIT = 2.55  # Puts most enhancement inside the range that the network is shown.
 
 
 class PreparedScan:
@@ -151,7 +152,7 @@ class PreparedScan:
 
     @cached_property
     def _levels(self) -> Levels:
-        levels = Levels.of(self.sample.array[interior(self.sample_brain)])
+        levels = Interior(self.sample.with_array(interior(self.sample_brain))).levels(self.scan)
         return replace(levels, spread=_SPREADS_PER_UNIT * levels.spread)
 
     @cached_property

@@ -30,7 +30,7 @@ _WARPED_SHARE = 0.4
 _SATELLITE_SHARE = 0.1
 _FADED_SHARE = 0.3
 _SKULL_SHARE = 0.25
-_NARROWER_SPREAD = 0.12  # Slices of 5 mm take up to this much off the spread by which a scan is scaled.
+_NARROWER_SPREAD = (0.01, 0.07)  # Slices of 5 mm take this much off the spread by which a scan is scaled.
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ def window_shape(rng: np.random.Generator) -> tuple[int, ...]:
 
 def stored(rng: np.random.Generator, scene: np.ndarray, marks: Marks, storage: Storage) -> tuple[np.ndarray, Marks]:
     """The image and the marks of a `Sampler.scene`, had its scan been stored in that way."""
-    inside, gain = scene[-1] < 0.01, 1 + rng.uniform(0, _NARROWER_SPREAD) * slice_cue(storage.slice_mm)
+    inside, gain = scene[-1] < 0.01, 1 + rng.uniform(*_NARROWER_SPREAD) * slice_cue(storage.slice_mm)
     image = storage.shown(rng, np.where(inside, scene[IMAGE] * gain, scene[IMAGE]), inside)
     if storage.axis == marks.ends.axis:  # The whole of a marked slice counts, however little tumor it holds.
         slack = rng.uniform(0, storage.slice_mm - 1, 2)
