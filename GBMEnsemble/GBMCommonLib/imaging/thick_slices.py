@@ -16,7 +16,7 @@ from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.sharpness import THICKEST_SLICE_MM, slice_cue
 from GBMCommonLib.imaging.volume import Grid, Volume
 
-RESTORER_FILE, TEACHER_KEY = "thick-network.onnx", "teacher"
+RESTORER_FILE, READER_FILE, TEACHER_KEY = "thick-network.onnx", "thick-reader.onnx", "teacher"
 THICK_SLICE_MM = 2.5
 CELL_MULTIPLE = 4
 PARTS = 4

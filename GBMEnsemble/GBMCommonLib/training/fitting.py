@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from GBMCommonLib.progress import Progress, silent
-from GBMCommonLib.training.unet import Trunk
 
 DrawBatch = Callable[[np.random.Generator], tuple[np.ndarray, Any]]
 """Makes fresh inputs, (batch, channels, d, h, w), and targets: a like array, or whatever else the loss takes."""
 
 Loss = Callable[[torch.Tensor, Any], torch.Tensor]
 
+_OUTER = ("stem", "offsets", "gains")
 _KERNEL_RATE = 6e-3
 _OTHER_RATE = 2e-3
 _WEIGHT_DECAY = 0.03
@@ -31,15 +32,16 @@ class Fitting:
     `pace` scales both rates. What it exports is a running mean of the weights.
     """
 
-    def __init__(self, network: Trunk, loss: Loss, *, steps: int, checkpoint: Path, pace: float = 1) -> None:
+    def __init__(self, network: nn.Module, loss: Loss, *, steps: int, checkpoint: Path, pace: float = 1) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = network.to(self._device, memory_format=torch.channels_last_3d)
         self._loss, self._steps, self._checkpoint, self._pace = loss, steps, checkpoint, pace
-        outer = ("stem", "offsets", "gains")
-        named = list(network.named_parameters())
-        self._kernels = [weight for name, weight in named if weight.ndim > 1 and not name.startswith(outer)]
+        weights = [
+            (each, each.ndim > 1 and name.split(".")[-2] not in _OUTER) for name, each in network.named_parameters()
+        ]
+        self._kernels = [weight for weight, is_kernel in weights if is_kernel]
         self._velocities = [torch.zeros_like(kernel) for kernel in self._kernels]
-        others = [weight for name, weight in named if weight.ndim == 1 or name.startswith(outer)]
+        others = [weight for weight, is_kernel in weights if not is_kernel]
         self._adam = torch.optim.Adam(others, betas=(0.9, 0.99))
         self._average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / max(steps / 40, 1)))
         self.step = 0
@@ -50,7 +52,7 @@ class Fitting:
                 part.load_state_dict(state[name])
 
     def export(self, path: Path, metadata: dict[str, str] | None = None) -> None:
-        """Write the averaged network as ONNX."""
+        """Have the averaged network write itself as ONNX."""
         self._average.module.cpu().export(path, metadata)
         self._average.to(self._device)
 
@@ -72,7 +74,7 @@ class Fitting:
         truth = self._tensor(targets) if isinstance(targets, np.ndarray) else targets
         loss = self._loss(self._network(self._tensor(inputs)), truth)
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, error_if_nonfinite=True)
+        nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, error_if_nonfinite=True)
         # A short warm-up, a plateau, then a straight line down over the last 70 %.
         pace = self._pace * min((self.step + 1) / 50, 1, (1 - self.step / self._steps) / 0.7)
         self._adam.param_groups[0]["lr"] = pace * _OTHER_RATE
@@ -88,7 +90,7 @@ class Fitting:
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device, torch.float32, memory_format=torch.channels_last_3d)
 
-    def _parts(self) -> dict[str, torch.nn.Module | torch.optim.Optimizer]:
+    def _parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
         return {"network": self._network, "average": self._average, "adam": self._adam}
 
     def _save(self) -> None:

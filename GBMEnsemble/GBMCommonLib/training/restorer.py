@@ -1,11 +1,13 @@
-"""The network behind `imaging.thick_slices`, and how it is taught.
+"""The networks behind `imaging.thick_slices`, and how they are taught.
 
-Its teacher is a finished tumor network, which is to give a restored window the volume that it gives the same window in
-thin slices. No label takes part, so the experts' differing habits do not pull it either way.
+Their teacher is a finished tumor network, and a restored window is to get the volume that it gives the same window
+in thin slices. No label takes part, so the experts' differing habits do not pull them either way.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ from torch.nn import functional
 
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.subvoxels import SUBVOXELS
-from GBMCommonLib.imaging.thick_slices import PARTS, RESTORER_FILE, TEACHER_KEY, Slices
+from GBMCommonLib.imaging.thick_slices import PARTS, READER_FILE, RESTORER_FILE, TEACHER_KEY, Slices
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.training.fitting import Fitting
 from GBMCommonLib.training.lesions import hazy
@@ -28,6 +30,7 @@ _BLURRED_SHARE = 0.2
 _CHANNELS = 4
 _WIDTHS = (32, 48)
 _PACE = 0.4
+_READER_PACE = 0.12  # Any faster, and the reader forgets more of its teacher than it learns.
 _STEEPNESS = 2.5
 _SURPRISE_WEIGHT = 0.3
 _LIKENESS_WEIGHT = 0.1
@@ -50,6 +53,23 @@ class Restorer(Trunk):
         detail = self.offsets(self.features(pixels.reshape(batch, *cells, 4 * _CHANNELS).permute(0, 4, 1, 2, 3)))
         layers = detail.reshape(batch, PARTS, 2, 2, *cells).permute(0, 4, 1, 5, 2, 6, 3)
         return layers.reshape(batch, count * PARTS, height, width)
+
+
+class Pupil(nn.Module):
+    """A restorer, and perhaps a reader: a copy of the tumor network that learns with it and reads what it restores."""
+
+    def __init__(self, reader: UNet | None = None) -> None:
+        super().__init__()
+        self.restorer, self.reader = Restorer(), reader
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.restorer(inputs)
+
+    def export(self, path: Path, metadata: Mapping[str, str] | None = None) -> None:
+        """Write the restorer, and the reader beside it."""
+        self.restorer.export(path, metadata)
+        if self.reader:
+            self.reader.export(path.with_name(READER_FILE), metadata)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,24 +99,27 @@ class Teacher:
     weights: Sequence[float]
     edges: Sequence[float] = (0.0,)
 
-    def loss(self, details: torch.Tensor, lessons: Sequence[Lesson]) -> torch.Tensor:
+    def loss(self, details: torch.Tensor, lessons: Sequence[Lesson], reader: UNet | None = None) -> torch.Tensor:
         """How far the restored windows' outlines are from the thin ones', and a little how far the images are."""
         self.network.to(details.device, memory_format=torch.channels_last_3d).requires_grad_(False)
         tensor = details.new_tensor
         images = [lesson.restored(detail) for lesson, detail in zip(lessons, details, strict=True)]
-        logits = self._logits([lesson.thick_inputs(image) for lesson, image in zip(lessons, images, strict=True)])
-        wanted = self._logits([tensor(lesson.thin_inputs) for lesson in lessons])
+        inputs = [lesson.thick_inputs(image) for lesson, image in zip(lessons, images, strict=True)]
+        logits = self._logits(reader or self.network, inputs)
+        wanted = self._logits(self.network, [tensor(lesson.thin_inputs) for lesson in lessons])
         thin, thick = (tensor(np.stack(each)) for each in zip(*((one.thin, one.thick) for one in lessons), strict=True))
         unlikeness = _difference(torch.stack(images), thin) / _difference(thick, thin)
         return outline_gaps(logits, wanted, self.edges).mean(0) @ tensor(self.weights) + _LIKENESS_WEIGHT * unlikeness
 
-    def _logits(self, inputs: list[torch.Tensor]) -> torch.Tensor:
-        logits = self.network(torch.stack([each.movedim(0, -1) for each in inputs]).movedim(-1, 1))
+    def _logits(self, network: UNet, inputs: list[torch.Tensor]) -> torch.Tensor:
+        logits = network(torch.stack([each.movedim(0, -1) for each in inputs]).movedim(-1, 1))
         return logits[:, : SUBVOXELS * len(self.weights)]
 
 
-def fit_restorer(draw: DrawLessons, teacher: Teacher, network: Path, *, steps: int, progress: Progress) -> None:
-    """Give the teacher the weights in the file `network`, and write its restorer beside that."""
+def fit_restorer(
+    draw: DrawLessons, teacher: Teacher, network: Path, *, steps: int, progress: Progress, with_reader: bool = False
+) -> None:
+    """Give the teacher the weights in the file `network`, and write its `Pupil` beside that."""
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, Sequence[Lesson]]:
         lessons = draw(rng, Storage.draw_thick(rng))
@@ -104,9 +127,11 @@ def fit_restorer(draw: DrawLessons, teacher: Teacher, network: Path, *, steps: i
 
     teacher.network.load(network)
     version = load_model(network).version
-    checkpoint = network.with_name(f"restorer-{version}.checkpoint")
+    checkpoint = network.with_name(f"pupil-{version}.checkpoint")
     torch.manual_seed(0)
-    fitting = Fitting(Restorer(), teacher.loss, steps=steps, checkpoint=checkpoint, pace=_PACE)
+    pupil = Pupil(deepcopy(teacher.network) if with_reader else None)
+    loss, pace = partial(teacher.loss, reader=pupil.reader), _READER_PACE if with_reader else _PACE
+    fitting = Fitting(pupil, loss, steps=steps, checkpoint=checkpoint, pace=pace)
     fitting.run(batch, progress=lambda share, message: progress(share, f"Thick slices: {message}"))
     fitting.export(network.with_name(RESTORER_FILE), {TEACHER_KEY: version})
     checkpoint.unlink()

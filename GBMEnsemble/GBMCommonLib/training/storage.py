@@ -31,6 +31,7 @@ class Storage:
     """How far before the window the first slice's middle lies, in slices."""
     gap: float = 0
     """The weight of a slice's middle plane against its mean, which stands for gaps between the slices."""
+    pixel_mm: float = 1
 
     @classmethod
     def draw(cls, rng: np.random.Generator, thick_share: float, interpolations: int, usual_axis: int = 0) -> "Storage":
@@ -70,6 +71,9 @@ class Storage:
         if self.slice_mm > voxel_mm:
             gap = 1 if born_thick and rng.random() < _SAMPLED_SHARE else self.gap
             image = thick_slices(image, self.axis, self.slice_mm / voxel_mm, self.phase, gap=gap, crisp=not born_thick)
+        if self.pixel_mm > voxel_mm:
+            for axis in {0, 1, 2} - {self.axis}:
+                image = thick_slices(image, axis, self.pixel_mm / voxel_mm, rng.random())
         return sharpened(image, self.sharpening, inside)
 
 

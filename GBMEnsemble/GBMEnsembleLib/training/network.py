@@ -45,9 +45,9 @@ def fit_network(
 
 
 def fit_thick_network(subjects: Sequence[Subject], network: Path, *, steps: int, progress: Progress) -> None:
-    """Teach a network to restore thick slices for the one in the file `network`."""
+    """Teach one network to restore thick slices, and a copy of the one in the file `network` to read them."""
     teacher = Teacher(_new_network(), (1.0,), _EDGE_LOGITS)
-    fit_restorer(Lessons(Sampler(subjects)), teacher, network, steps=steps, progress=progress)
+    fit_restorer(Lessons(Sampler(subjects)), teacher, network, steps=steps, progress=progress, with_reader=True)
 
 
 def _new_network() -> UNet:

@@ -1,17 +1,21 @@
 """Lessons for the network that restores thick slices for the seeded one."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from GBMCommonLib.imaging.sharpness import amount_to_standard, sharpened
 from GBMCommonLib.training.restorer import Lesson, folded, made_harder
 from GBMCommonLib.training.storage import Storage
 from GBMEnsembleLib.segmentation.network_inputs import GUIDANCE_CHANNELS, network_inputs, scaled_twice, seed_level
 from GBMEnsembleLib.training.samples import CORE, IMAGE, Sampler, stored, window_shape
 
 _PAINTED_SHARE = 0.2
+_COARSE_SHARE = 0.1
+_PIXELS_MM = (1.2, 3)
+_SHARPENING_SHARE = 0.55  # A window around a tumor loses more sharpness to slicing than the middle of the brain does.
 
 
 @dataclass(frozen=True)
@@ -25,11 +29,16 @@ class Lessons:
 
     def _lesson(self, rng: np.random.Generator, shape: tuple[int, ...], slicing: Storage) -> Lesson:
         scene, marks, interpolated = self.sampler.scene(rng, shape, _PAINTED_SHARE)
-        scene[IMAGE] = made_harder(rng, scene[IMAGE], scene[CORE], scene[-1] < 0.01, marks.ends.axis)
+        inside = scene[-1] < 0.01
+        scene[IMAGE] = made_harder(rng, scene[IMAGE], scene[CORE], inside, marks.ends.axis)
         storage = Storage.draw(rng, 0, interpolated)
-        sliced = storage.sliced_like(rng, slicing)
+        pixel_mm = min(rng.uniform(*_PIXELS_MM), slicing.slice_mm) if rng.random() < _COARSE_SHARE else 1
+        sliced = replace(storage.sliced_like(rng, slicing), sharpening=storage.sharpening, pixel_mm=pixel_mm)
         thin = stored(deepcopy(rng), scene, marks, storage)[0]  # The same draws give both the same contrast.
         thick, thick_marks = stored(rng, scene, marks, sliced)
+        # Preparation sharpens a scan by what the slicing took, which is nothing if it was blurred already.
+        lost = amount_to_standard(thick, inside) - amount_to_standard(thin, inside)
+        thick = sharpened(thick, _SHARPENING_SHARE * lost + rng.normal(0, 0.03), inside)
 
         def thick_inputs(image: torch.Tensor) -> torch.Tensor:
             array = image.numpy(force=True)
