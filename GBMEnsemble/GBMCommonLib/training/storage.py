@@ -32,6 +32,7 @@ class Storage:
     gap: float = 0
     """The weight of a slice's middle plane against its mean, which stands for gaps between the slices."""
     pixel_mm: float = 1
+    """The width of a voxel along the other two axes."""
 
     @classmethod
     def draw(cls, rng: np.random.Generator, thick_share: float, interpolations: int, usual_axis: int = 0) -> "Storage":

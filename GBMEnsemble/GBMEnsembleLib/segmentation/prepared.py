@@ -22,7 +22,9 @@ T = TypeVar("T")
 
 # Room for a tumor that bulges past the brain mask. Only the network gets it: it has learned to ignore the skull.
 _BRAIN_MARGIN_MM = 4.0
-_SPREADS_PER_UNIT = 2.55  # Puts most enhancement inside the range that the network is shown.
+# Either puts most enhancement inside the range that the network is shown.
+_SPREADS_PER_UNIT, _BLURRED_SPREADS_PER_UNIT = 1.3, 2.55
+_MERE_NOISE = (0.4, 0.65)  # Blurring leaves less of the scale only where the tissue is uniform, as in a phantom.
 
 
 class PreparedScan:
@@ -152,8 +154,11 @@ class PreparedScan:
 
     @cached_property
     def _levels(self) -> Levels:
-        levels = Interior(self.sample.with_array(interior(self.sample_brain))).levels(self.scan)
-        return replace(levels, spread=_SPREADS_PER_UNIT * levels.spread)
+        deep = interior(self.sample_brain)
+        levels = Interior(self.sample.with_array(deep)).levels(self.scan)
+        blurred = _BLURRED_SPREADS_PER_UNIT * levels.spread
+        plain = _SPREADS_PER_UNIT * Levels.of(self.sample.array[deep]).spread
+        return replace(levels, spread=float(np.interp(blurred / plain, _MERE_NOISE, (plain, blurred))))
 
     @cached_property
     def black(self) -> float:

@@ -1,4 +1,4 @@
-"""Lessons for the network that restores thick slices for the seeded one."""
+"""Lessons for the networks that restore and read thick slices for the seeded one."""
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
