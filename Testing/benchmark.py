@@ -11,7 +11,7 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-PARTS = ("seeded", "paper", "panel", "automatic", "automatic_peers", "same_head")
+PARTS = ("seeded", "paper", "panel", "automatic", "automatic_peers", "same_head", "slicings")
 
 
 def run_part(name, data):

@@ -8,11 +8,13 @@ import torch
 
 from compartments.changes import moved, reordered
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import resample, rescale
-from GBMCommonLib.imaging.thick_slices import RESTORER_FILE, load_restorer
+from GBMCommonLib.imaging.thick_slices import READER_FILE, RESTORER_FILE, load_pupil
 from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMCommonLib.progress import silent
+from GBMCommonLib.training import fitting
 from GBMCommonLib.training.cases import Case
-from GBMCommonLib.training.restorer import write_idle_restorer
 from GBMCommonLib.training.storage import Storage
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.methods import MODELS, NETWORK_FILE
@@ -21,6 +23,7 @@ from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.seeds import Seeds
 from GBMEnsembleLib.training.labeled import LabeledScan
+from GBMEnsembleLib.training.network import fit_thick_network, write_idle_thick_network
 from GBMEnsembleLib.training.samples import Sampler, Subject
 from GBMEnsembleLib.training.thick import Lessons
 from GBMLongitudinalLib.compartments.methods import MODELS as AUTOMATIC_MODELS
@@ -28,7 +31,11 @@ from GBMLongitudinalLib.compartments.methods import MODELS as AUTOMATIC_MODELS
 
 @pytest.mark.parametrize(
     ("spacing_mm", "restoring"),
-    [((2.5, 1, 1), []), ((3, 1, 1), ["thick-network.onnx"]), ((1, 1, 5), ["thick-network.onnx"])],
+    [
+        ((2.5, 1, 1), []),
+        ((3, 1, 1), ["thick-network.onnx", "thick-reader.onnx"]),
+        ((1, 1, 5), ["thick-network.onnx", "thick-reader.onnx"]),
+    ],
 )
 def test_the_result_names_the_networks_that_its_slices_called_for(a_real_case, spacing_mm, restoring):
     scan, truth, seeds = a_real_case
@@ -46,20 +53,43 @@ def test_a_restored_tumor_looks_more_like_the_thin_scans(a_real_case, spacing_mm
     window = thin.working_grid.regridded(middle - 24, 1, (48, 48, 48))
     plain, restored = (
         1 - np.corrcoef(image_in(window, thick, model).ravel(), image_in(window, thin).ravel())[0, 1]
-        for model in (None, load_restorer(MODELS / NETWORK_FILE))
+        for model in (None, load_pupil(MODELS / NETWORK_FILE, RESTORER_FILE))
     )
     assert restored < 0.9 * plain
 
 
-def test_the_outline_depends_on_the_restorer_which_must_be_the_networks_own(a_real_case, tmp_path):
+@pytest.mark.parametrize("name", [RESTORER_FILE, READER_FILE])
+def test_the_outline_depends_on_the_restorer_and_the_reader_which_must_be_the_networks_own(a_real_case, tmp_path, name):
     scan, _, seeds = a_real_case
     thick = PreparedScan(rescale(scan, scan.grid.with_spacing((5, 1, 1))))
-    shutil.copy(MODELS / NETWORK_FILE, tmp_path)
-    shutil.copy(AUTOMATIC_MODELS / RESTORER_FILE, tmp_path)
+    models = shutil.copytree(MODELS, tmp_path / "models")
+    (models / name).unlink()
+    with pytest.raises(InputError, match=f"{name}.*--only thick-network"):
+        segment(thick, seeds, "network", models=models)
+    shutil.copy(AUTOMATIC_MODELS / RESTORER_FILE, models / name)
     with pytest.raises(InputError, match="made for another network"):
-        segment(thick, seeds, "network", models=tmp_path)
-    write_idle_restorer(tmp_path / NETWORK_FILE)
-    assert segment(thick, seeds, "network", models=tmp_path).volume_ml != segment(thick, seeds, "network").volume_ml
+        segment(thick, seeds, "network", models=models)
+    write_idle_thick_network(shutil.copy(MODELS / NETWORK_FILE, tmp_path / NETWORK_FILE))
+    shutil.copy(tmp_path / name, models)
+    assert segment(thick, seeds, "network", models=models).volume_ml != segment(thick, seeds, "network").volume_ml
+
+
+@pytest.mark.parametrize("spacing_mm", [(3, 1, 1), (5, 1, 1), (1, 1, 5)])
+def test_slicing_changes_the_contrast_of_a_noisy_scan_as_little_as_a_clean_ones(a_real_case, spacing_mm):
+    clean = a_real_case[0]
+    brain = clean.array > 0
+    noise = np.random.default_rng(0).normal(0, 0.1 * np.median(clean.array[brain]), brain.shape)
+    for scan in (clean, clean.with_array((clean.array + noise).clip(1) * brain)):
+        thin, thick = PreparedScan(scan), PreparedScan(rescale(scan, scan.grid.with_spacing(spacing_mm)))
+        assert thick.standardized_black == pytest.approx(thin.standardized_black, rel=0.08)
+
+
+@pytest.mark.parametrize("noise", [0, 15])
+def test_blurring_does_not_take_the_scale_from_a_phantom_of_uniform_tissue(noise):
+    inside = np.linalg.norm(np.indices((96, 96, 96)) - 47.5, axis=0) < 45
+    array = np.random.default_rng(0).normal(317, noise, inside.shape) * inside
+    scan = PreparedScan(Volume(array.astype(np.float32), Grid.axial(inside.shape)))
+    assert -317 / scan.standardized_black == pytest.approx(1.3 * (2.56 * noise or 1), rel=0.1)
 
 
 @pytest.mark.parametrize(("slice_mm", "warned"), [(7, False), (8, True)])
@@ -80,8 +110,35 @@ def test_the_network_is_told_where_in_a_thick_slice_its_end_was_marked(heights_m
     assert marks.ends.limits[1] == 16.5  # The outline may still fill the marked slice.
 
 
-def test_a_lesson_shows_its_teacher_a_restored_window_as_it_would_a_thin_one(real_data):
-    subject = Subject.of(LabeledScan.of(Case(real_data / "cases" / "BraTS2021_00003", "brats2021")))
+@pytest.fixture(scope="module")
+def subject(real_data):
+    return Subject.of(LabeledScan.of(Case(real_data / "cases" / "BraTS2021_00003", "brats2021")))
+
+
+def test_interrupted_lessons_resume_to_the_same_restorer_and_reader(subject, tmp_path, monkeypatch):
+    def interrupt(share, message):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(fitting, "_CHECKPOINT_STEPS", 1)
+    whole, resumed = networks = [tmp_path / name / NETWORK_FILE for name in ("whole", "resumed")]
+    for network in networks:
+        network.parent.mkdir()
+        shutil.copy(MODELS / NETWORK_FILE, network)
+    with pytest.raises(KeyboardInterrupt):
+        fit_thick_network([subject], resumed, steps=2, progress=interrupt)
+    shares = []
+    fit_thick_network([subject], resumed, steps=2, progress=lambda share, _: shares.append(share))
+    fit_thick_network([subject], whole, steps=2, progress=silent)
+
+    assert shares == [1]
+    assert {path.name for path in resumed.parent.iterdir()} == {NETWORK_FILE, RESTORER_FILE, READER_FILE}
+    for name in (RESTORER_FILE, READER_FILE):
+        assert load_pupil(resumed, name).version == load_pupil(whole, name).version
+    window = np.ones((1, 25, 8, 8, 8))
+    assert 0 < np.abs(load_pupil(whole, READER_FILE)(window) - load_model(whole)(window)).mean() < 0.1
+
+
+def test_a_lesson_shows_its_teacher_a_restored_window_as_it_would_a_thin_one(subject):
     # Slices across another axis than the end slices' leave the marks alone.
     for lesson in Lessons(Sampler([subject]))(np.random.default_rng(0), Storage(5, 1, 0)):
         inputs = lesson.thick_inputs(torch.from_numpy(lesson.thin)).numpy()

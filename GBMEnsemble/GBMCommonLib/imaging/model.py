@@ -45,6 +45,6 @@ def load_model(path: Path) -> Model:
     return _load(path, path.stat().st_mtime_ns)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=12)
 def _load(path: Path, _modified_ns: int) -> Model:
     return Model(path)

@@ -41,9 +41,9 @@ def slice_cautions(scan: Grid) -> Iterator[str]:
         )
 
 
-def load_restorer(network: Path) -> Model:
-    """The restoring network beside a tumor network's file. One that was taught by another would skew the volumes."""
-    path = network.with_name(RESTORER_FILE)
+def load_pupil(network: Path, name: str) -> Model:
+    """The restorer or the reader beside a tumor network's file. One that another had taught would skew the volumes."""
+    path = network.with_name(name)
     if not path.is_file() or load_model(path).metadata.get(TEACHER_KEY) != load_model(network).version:
         raise InputError(
             f"The model {path}, which thick slices need, is missing or was made for another network; "
@@ -54,7 +54,7 @@ def load_restorer(network: Path) -> Model:
 
 def restorer_for(scan: Grid, network: Path) -> Model | None:
     """The tumor network's restorer, if the scan needs one."""
-    return load_restorer(network) if has_thick_slices(scan) else None
+    return load_pupil(network, RESTORER_FILE) if has_thick_slices(scan) else None
 
 
 def restored(image: Volume, scan: Grid, model: Model) -> Volume:

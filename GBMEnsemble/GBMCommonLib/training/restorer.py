@@ -137,9 +137,11 @@ def fit_restorer(
     checkpoint.unlink()
 
 
-def write_idle_restorer(network: Path) -> None:
-    """One that adds no detail, beside the file of a tumor network that is to read thick slices unaided."""
-    Restorer().export(network.with_name(RESTORER_FILE), {TEACHER_KEY: load_model(network).version})
+def write_idle_pupil(network: Path, reader: UNet | None = None) -> None:
+    """One that has learned nothing, beside the file of a tumor network that is to read thick slices unaided."""
+    if reader:
+        reader.load(network)
+    Pupil(reader).export(network.with_name(RESTORER_FILE), {TEACHER_KEY: load_model(network).version})
 
 
 def made_harder(

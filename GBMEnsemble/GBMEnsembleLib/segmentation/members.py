@@ -9,7 +9,7 @@ import numpy as np
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.thick_slices import RESTORER_FILE, restorer_for
+from GBMCommonLib.imaging.thick_slices import READER_FILE, RESTORER_FILE, has_thick_slices, load_pupil
 from GBMCommonLib.imaging.volume import Volume, bounding_box, clipped_box
 from GBMCommonLib.progress import Progress, silent
 from GBMEnsembleLib.segmentation import fuzzy, growcut, network, svm
@@ -28,8 +28,8 @@ _SURROUND_MM = 5
 def load_models(scan: PreparedScan, method: Method, models: Path = MODELS) -> dict[str, str]:
     """Read the models that a method needs for a scan, and return their checksums by file name."""
     versions = {name: load_model(models / name).version for name in method.model_files}
-    if method.led_by_network and (restorer := restorer_for(scan.scan.grid, models / NETWORK_FILE)):
-        versions[RESTORER_FILE] = restorer.version
+    if method.led_by_network and has_thick_slices(scan.scan.grid):
+        versions |= {name: load_pupil(models / NETWORK_FILE, name).version for name in (RESTORER_FILE, READER_FILE)}
     return versions
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from GBMCommonLib.imaging.measures import label_lesions
 from GBMCommonLib.imaging.model import Model, load_model
 from GBMCommonLib.imaging.subvoxels import unfold
-from GBMCommonLib.imaging.thick_slices import restorer_for
+from GBMCommonLib.imaging.thick_slices import READER_FILE, load_pupil, restorer_for
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation.methods import NETWORK_FILE
 from GBMEnsembleLib.segmentation.network_frame import along_scan, framed, image_in
@@ -44,7 +44,8 @@ def confidence(region: Region, *, second_look: bool = False) -> Volume:
 
 
 def _model(region: Region) -> Model:
-    return load_model(region.models / NETWORK_FILE)
+    network = region.models / NETWORK_FILE
+    return load_pupil(network, READER_FILE) if _restorer(region) else load_model(network)
 
 
 def _restorer(region: Region) -> Model | None:

@@ -9,7 +9,7 @@ import torch
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.training.fitting import Fitting
 from GBMCommonLib.training.losses import twin_loss
-from GBMCommonLib.training.restorer import Teacher, fit_restorer
+from GBMCommonLib.training.restorer import Teacher, fit_restorer, write_idle_pupil
 from GBMCommonLib.training.unet import UNet
 from GBMEnsembleLib.segmentation.network_inputs import GUIDANCE_CHANNELS, IMAGES
 from GBMEnsembleLib.training.samples import Sampler, Subject
@@ -48,6 +48,11 @@ def fit_thick_network(subjects: Sequence[Subject], network: Path, *, steps: int,
     """Teach one network to restore thick slices, and a copy of the one in the file `network` to read them."""
     teacher = Teacher(_new_network(), (1.0,), _EDGE_LOGITS)
     fit_restorer(Lessons(Sampler(subjects)), teacher, network, steps=steps, progress=progress, with_reader=True)
+
+
+def write_idle_thick_network(network: Path) -> None:
+    """Let the network in the file read thick slices as they are."""
+    write_idle_pupil(network, _new_network())
 
 
 def _new_network() -> UNet:

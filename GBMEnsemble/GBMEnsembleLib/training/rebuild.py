@@ -6,13 +6,12 @@ from pathlib import Path
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.progress import Progress, portion
 from GBMCommonLib.training.cases import Case, split_off_fold
-from GBMCommonLib.training.restorer import write_idle_restorer
 from GBMCommonLib.training.resuming import claim_setting
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.members import paper_region
 from GBMEnsembleLib.segmentation.methods import NETWORK_FILE
 from GBMEnsembleLib.training.labeled import LabeledScan
-from GBMEnsembleLib.training.network import fit_network, fit_thick_network
+from GBMEnsembleLib.training.network import fit_network, fit_thick_network, write_idle_thick_network
 from GBMEnsembleLib.training.reader import protocol_marks
 from GBMEnsembleLib.training.samples import Subject
 from GBMEnsembleLib.training.svm import draw_examples, fit_svm
@@ -68,7 +67,7 @@ def _rebuild_svm(cases: Sequence[Case], folder: Path, progress: Progress) -> Non
 
 def _rebuild_weights(cases: Sequence[Case], folder: Path, progress: Progress) -> None:
     readings = []
-    write_idle_restorer(folder / FOLD_FOLDER / NETWORK_FILE)  # The real one has seen the held-out cases.
+    write_idle_thick_network(folder / FOLD_FOLDER / NETWORK_FILE)  # The real one has seen the held-out cases.
     for number, case in enumerate(map(LabeledScan.of, cases)):
         progress(number / len(cases), "Weighing the members")
         readers = [protocol_marks(case.rng, case.tumor) for _ in range(2)]
