@@ -15,7 +15,7 @@ from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMCommonLib.imaging.shading import Interior
 from GBMCommonLib.imaging.sharpness import amount_to_standard, central_patch, sharpened, with_crisp_slices
 from GBMCommonLib.imaging.tissue import Levels, interior, padding_value, sparse_sample
-from GBMCommonLib.imaging.volume import Box, Grid, Volume, clipped_box
+from GBMCommonLib.imaging.volume import Box, Grid, Volume, clipped_box, occupied_box
 from GBMEnsembleLib.segmentation.network_inputs import OUTSIDE_BRAIN
 
 T = TypeVar("T")
@@ -155,7 +155,7 @@ class PreparedScan:
     @cached_property
     def _levels(self) -> Levels:
         deep = interior(self.sample_brain)
-        levels = Interior(self.sample.with_array(deep)).levels(self.scan)
+        levels = Interior(self.sample.with_array(deep).cropped(occupied_box(deep, 1))).levels(self.scan)
         blurred = _BLURRED_SPREADS_PER_UNIT * levels.spread
         plain = _SPREADS_PER_UNIT * Levels.of(self.sample.array[deep]).spread
         return replace(levels, spread=float(np.interp(blurred / plain, _MERE_NOISE, (plain, blurred))))
