@@ -9,12 +9,11 @@ import numpy as np
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import rescale
-from GBMCommonLib.imaging.thick_slices import READER_FILE, RESTORER_FILE, has_thick_slices, load_pupil
 from GBMCommonLib.imaging.volume import Volume, bounding_box, clipped_box
 from GBMCommonLib.progress import Progress, silent
 from GBMEnsembleLib.segmentation import fuzzy, growcut, network, svm
 from GBMEnsembleLib.segmentation.marks import Marks
-from GBMEnsembleLib.segmentation.methods import METHODS, MODELS, NETWORK_FILE, Method
+from GBMEnsembleLib.segmentation.methods import METHODS, MODELS, Method
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.region import Member, Region
 
@@ -28,8 +27,8 @@ _SURROUND_MM = 5
 def load_models(scan: PreparedScan, method: Method, models: Path = MODELS) -> dict[str, str]:
     """Read the models that a method needs for a scan, and return their checksums by file name."""
     versions = {name: load_model(models / name).version for name in method.model_files}
-    if method.led_by_network and has_thick_slices(scan.scan.grid):
-        versions |= {name: load_pupil(models / NETWORK_FILE, name).version for name in (RESTORER_FILE, READER_FILE)}
+    if method.led_by_network:
+        versions |= {name: model.version for name, model in network.pupils(scan, models).items()}
     return versions
 
 
