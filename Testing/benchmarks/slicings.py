@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.goals import show, validation_cases
-from compartments.changes import SAME_HEAD, moved
+from compartments.changes import SAME_HEAD, moved, slab
 from GBMCommonLib.imaging.resampling import resample, rescale
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
@@ -44,6 +44,7 @@ def slicings(scan, seeds):
     yield "5 mm, sagittal", sliced(scan, (1, 1, 5)), seeds
     yield "5 mm, tilted by 15 degrees", sliced(resample(scan, moved(scan, (15, 0, 0)).grid), (5, 1, 1)), seeds
     yield "4 mm, pixels of 2 mm", sliced(scan, (4, 2, 2)), seeds
+    yield "A slab of the tumor and 3 mm", slab(scan, seeds.ends_lps_mm), seeds
 
 
 def sliced(scan, spacing_mm, shift=0):

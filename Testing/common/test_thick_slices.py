@@ -10,7 +10,7 @@ from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.thick_slices import PARTS, Slices, has_thick_slices, restored
 from GBMCommonLib.imaging.volume import Grid, Volume
-from GBMCommonLib.training.lesions import hazy
+from GBMCommonLib.training.lesions import hazy, with_echo
 from GBMCommonLib.training.restorer import Lesson, Restorer, outline_gaps
 from GBMCommonLib.training.rims import with_painted_rim
 from GBMCommonLib.training.storage import Storage
@@ -76,14 +76,22 @@ def test_training_cuts_its_slices_where_it_says_that_they_are(axis):
     assert max((-2, -1, 0, 1, 2), key=likeness) == 0
 
 
-def test_a_lesson_minds_a_wider_rim_more_than_a_displaced_one():
-    def rim(inner_mm, outer_mm, shift_mm=0):
-        logits = 4 * np.minimum(DISTANCE_MM - inner_mm, outer_mm - DISTANCE_MM)
-        return torch.from_numpy(fold(np.roll(logits, shift_mm, 0)[None]))[None]
+def rim(inner_mm, outer_mm, shift_mm=0):
+    logits = 4 * np.minimum(DISTANCE_MM - inner_mm, outer_mm - DISTANCE_MM)
+    return torch.from_numpy(fold(np.roll(logits, shift_mm, 0)[None]))[None]
 
+
+def test_a_lesson_minds_a_wider_rim_more_than_a_displaced_one():
     answers = (rim(12, 15), rim(12, 15, 1), rim(11.5, 15.5))
     same, displaced, wider = (outline_gaps(answer, rim(12, 15), (0, -1)) for answer in answers)
     assert same < displaced < wider
+
+
+def test_a_pupil_gains_nothing_by_dropping_a_lesion_on_which_its_two_outlines_agree():
+    agreed = torch.zeros((), requires_grad=True)
+    thick, thin = (torch.maximum(rim(12, outer_mm), rim(-9, 7) + agreed) for outer_mm in (16, 15))
+    outline_gaps(thick, thin, (0,)).sum().backward()
+    assert agreed.grad < 0
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -103,3 +111,14 @@ def test_haze_dims_a_tumor_and_brightens_only_the_brain_near_it(seed):
     change = hazy(np.random.default_rng(seed), original, core) - original
     assert change[core > 0].mean() < 0 <= change[core == 0].min()
     np.testing.assert_array_equal(change[blank | (DISTANCE_MM > 26)], 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_echo_is_a_faint_mirror_image_of_the_tumor_within_the_brain(seed):
+    core = np.roll(DISTANCE_MM < 4, (12, 12, 12), (0, 1, 2)).astype(np.float32)
+    change = with_echo(np.random.default_rng(seed), 2 * core, core) - 2 * core
+    assert np.count_nonzero(change) == core.sum()
+    assert 0.3 <= change.max() <= 1.2
+    assert not change[core > 0].any()
+    alone = np.where(core, 2, -3)
+    np.testing.assert_array_equal(with_echo(np.random.default_rng(seed), alone, core), alone)

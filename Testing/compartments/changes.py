@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from GBMCommonLib.imaging.resampling import resample, rescale
-from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMCommonLib.imaging.volume import Grid, Volume, clipped_box
 
 
 def moved(volume, degrees=(0, 0, 0), shift_mm=(0, 0, 0)):
@@ -22,6 +22,13 @@ def reordered(scan):
 def z_scored(scan):
     inside = scan.array != 0
     return scan.with_array((scan.array - scan.array[inside].mean()) / scan.array[inside].std() * inside)
+
+
+def slab(scan, points_lps_mm):
+    """The axial slices between these points, and three more on each side."""
+    scan = scan.reoriented()
+    heights = scan.grid.to_index(points_lps_mm)[:, 0]
+    return scan.cropped(clipped_box((heights.min() - 3, 0, 0), (heights.max() + 3, 9999, 9999), scan.grid.shape))
 
 
 SAME_HEAD = {

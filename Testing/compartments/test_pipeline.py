@@ -13,7 +13,7 @@ from GBMCommonLib.imaging.sequences import SEQUENCES
 from GBMCommonLib.imaging.volume import Volume
 from GBMCommonLib.training.cases import Case
 from GBMCommonLib.training.lesions import halo
-from GBMCommonLib.training.restorer import write_idle_pupil
+from GBMCommonLib.training.restorer import Restorer
 from GBMLongitudinalLib.compartments.chances import region_of
 from GBMLongitudinalLib.compartments.methods import model_file
 from GBMLongitudinalLib.compartments.pipeline import segment_visit
@@ -77,7 +77,7 @@ def test_only_thick_slices_need_the_network_that_restores_them(its_scans, its_re
     thick = {"t1c": SAME_HEAD["5 mm slices"][1](its_scans["t1c"])}
     with pytest.raises(InputError, match="--only thick-network"):
         segment_visit(thick, models=tmp_path)
-    write_idle_pupil(tmp_path / "network.onnx")
+    Restorer().export_for(tmp_path / "network.onnx")
     assert segment_visit(thick, models=tmp_path).volumes_ml["enhancing"] != segment_visit(thick).volumes_ml["enhancing"]
 
 

@@ -10,7 +10,7 @@ from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.compartments import Compartment
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.subvoxels import SUBVOXELS
-from GBMCommonLib.imaging.thick_slices import RESTORER_FILE, load_pupil
+from GBMCommonLib.imaging.thick_slices import load_restorer
 from GBMCommonLib.training.storage import Storage
 from GBMLongitudinalLib.compartments.crf import Tissue
 from GBMLongitudinalLib.compartments.features import T1, T2
@@ -48,7 +48,7 @@ def test_training_leaves_a_calibrated_network_its_restorer_and_nothing_else(an_e
     monkeypatch.setattr(calibration, "_SUBSETS", (("t1c",),))
     train_network([an_example, an_example], tmp_path / "network.onnx", steps=3)
     assert {path.name for path in tmp_path.iterdir()} == {"network.onnx", "thick-network.onnx"}
-    assert 0 < np.abs(load_pupil(tmp_path / "network.onnx", RESTORER_FILE)(np.ones((1, 4, 3, 8, 8)))).max() < 0.1
+    assert 0 < np.abs(load_restorer(tmp_path / "network.onnx")(np.ones((1, 4, 3, 8, 8)))).max() < 0.1
     assert json.loads(load_model(tmp_path / "network.onnx").metadata[FACTORS_KEY])["without_flair"]["enhancing"] > 0
 
 
@@ -58,7 +58,7 @@ def test_a_folder_with_only_a_network_can_be_given_its_restorer(a_case, tmp_path
     assert not any(tmp_path.iterdir())
     shutil.copy(model_file("network"), tmp_path)
     rebuild([a_case], tmp_path, ["thick-network"], steps=2)
-    assert load_pupil(tmp_path / "network.onnx", RESTORER_FILE)(np.ones((1, 4, 3, 8, 8))).any()
+    assert load_restorer(tmp_path / "network.onnx")(np.ones((1, 4, 3, 8, 8))).any()
 
 
 def test_a_lesson_shows_its_teacher_a_restored_t1c_as_it_would_a_thin_one(an_example):

@@ -111,7 +111,7 @@ def test_a_center_can_retrain_every_model_and_use_the_result(labeled_cases, inpu
     models, out = tmp_path / "models", tmp_path / "out"
     assert run("train", labeled_cases, "--labels", "native", "--out", models, "--steps", 4) == 0
     trained = {path.name for path in models.glob("*.onnx")}
-    assert trained == {"network.onnx", "thick-network.onnx", "thick-reader.onnx", "svm.onnx", "weights.onnx"}
+    assert trained == {"network.onnx", "thick-network.onnx", "svm.onnx", "weights.onnx"}
     versions = []
     for options in ((), ("--models", models)):
         assert run("segment", inputs[0], "--seeds", inputs[1], "--out", out, *options) == 0

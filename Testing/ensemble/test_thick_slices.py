@@ -10,11 +10,13 @@ from compartments.changes import moved, reordered
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import resample, rescale
-from GBMCommonLib.imaging.thick_slices import READER_FILE, RESTORER_FILE, load_pupil
+from GBMCommonLib.imaging.sharpness import slice_cue
+from GBMCommonLib.imaging.thick_slices import RESTORER_FILE, THICK_SLICE_MM, load_restorer
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMCommonLib.progress import silent
 from GBMCommonLib.training import fitting
 from GBMCommonLib.training.cases import Case
+from GBMCommonLib.training.restorer import Restorer
 from GBMCommonLib.training.storage import Storage
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.methods import MODELS, NETWORK_FILE
@@ -23,19 +25,15 @@ from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.seeds import Seeds
 from GBMEnsembleLib.training.labeled import LabeledScan
-from GBMEnsembleLib.training.network import fit_thick_network, write_idle_thick_network
+from GBMEnsembleLib.training.network import fit_thick_network
 from GBMEnsembleLib.training.samples import Sampler, Subject
+from GBMEnsembleLib.training.steadying import steady_network
 from GBMEnsembleLib.training.thick import Lessons
 from GBMLongitudinalLib.compartments.methods import MODELS as AUTOMATIC_MODELS
 
 
 @pytest.mark.parametrize(
-    ("spacing_mm", "restoring"),
-    [
-        ((2.5, 1, 1), []),
-        ((3, 1, 1), ["thick-network.onnx", "thick-reader.onnx"]),
-        ((1, 1, 5), ["thick-network.onnx", "thick-reader.onnx"]),
-    ],
+    ("spacing_mm", "restoring"), [((2.5, 1, 1), []), ((3, 1, 1), [RESTORER_FILE]), ((1, 1, 5), [RESTORER_FILE])]
 )
 def test_the_result_names_the_networks_that_its_slices_called_for(a_real_case, spacing_mm, restoring):
     scan, truth, seeds = a_real_case
@@ -53,24 +51,22 @@ def test_a_restored_tumor_looks_more_like_the_thin_scans(a_real_case, spacing_mm
     window = thin.working_grid.regridded(middle - 24, 1, (48, 48, 48))
     plain, restored = (
         1 - np.corrcoef(image_in(window, thick, model).ravel(), image_in(window, thin).ravel())[0, 1]
-        for model in (None, load_pupil(MODELS / NETWORK_FILE, RESTORER_FILE))
+        for model in (None, load_restorer(MODELS / NETWORK_FILE))
     )
     assert restored < 0.9 * plain
 
 
-@pytest.mark.parametrize("name", [RESTORER_FILE, READER_FILE])
-def test_the_outline_depends_on_the_restorer_and_the_reader_which_must_be_the_networks_own(a_real_case, tmp_path, name):
+def test_the_outline_depends_on_the_restorer_which_must_be_the_networks_own(a_real_case, tmp_path):
     scan, _, seeds = a_real_case
     thick = PreparedScan(rescale(scan, scan.grid.with_spacing((5, 1, 1))))
     models = shutil.copytree(MODELS, tmp_path / "models")
-    (models / name).unlink()
-    with pytest.raises(InputError, match=f"{name}.*--only thick-network"):
+    (models / RESTORER_FILE).unlink()
+    with pytest.raises(InputError, match=f"{RESTORER_FILE}.*--only thick-network"):
         segment(thick, seeds, "network", models=models)
-    shutil.copy(AUTOMATIC_MODELS / RESTORER_FILE, models / name)
+    shutil.copy(AUTOMATIC_MODELS / RESTORER_FILE, models / RESTORER_FILE)
     with pytest.raises(InputError, match="made for another network"):
         segment(thick, seeds, "network", models=models)
-    write_idle_thick_network(shutil.copy(MODELS / NETWORK_FILE, tmp_path / NETWORK_FILE))
-    shutil.copy(tmp_path / name, models)
+    Restorer().export_for(models / NETWORK_FILE)
     assert segment(thick, seeds, "network", models=models).volume_ml != segment(thick, seeds, "network").volume_ml
 
 
@@ -115,7 +111,12 @@ def subject(real_data):
     return Subject.of(LabeledScan.of(Case(real_data / "cases" / "BraTS2021_00003", "brats2021")))
 
 
-def test_interrupted_lessons_resume_to_the_same_restorer_and_reader(subject, tmp_path, monkeypatch):
+def steady_in_place(subjects, network, **options):
+    steady_network(subjects, shutil.copy(MODELS / NETWORK_FILE, network.with_name("first.onnx")), network, **options)
+
+
+@pytest.mark.parametrize(("fit", "moves_network"), [(fit_thick_network, False), (steady_in_place, True)])
+def test_interrupted_lessons_resume_to_the_same_models(subject, tmp_path, monkeypatch, fit, moves_network):
     def interrupt(share, message):
         raise KeyboardInterrupt
 
@@ -125,17 +126,25 @@ def test_interrupted_lessons_resume_to_the_same_restorer_and_reader(subject, tmp
         network.parent.mkdir()
         shutil.copy(MODELS / NETWORK_FILE, network)
     with pytest.raises(KeyboardInterrupt):
-        fit_thick_network([subject], resumed, steps=2, progress=interrupt)
+        fit([subject], resumed, steps=2, progress=interrupt)
     shares = []
-    fit_thick_network([subject], resumed, steps=2, progress=lambda share, _: shares.append(share))
-    fit_thick_network([subject], whole, steps=2, progress=silent)
+    fit([subject], resumed, steps=2, progress=lambda share, _: shares.append(share))
+    fit([subject], whole, steps=2, progress=silent)
 
     assert shares == [1]
-    assert {path.name for path in resumed.parent.iterdir()} == {NETWORK_FILE, RESTORER_FILE, READER_FILE}
-    for name in (RESTORER_FILE, READER_FILE):
-        assert load_pupil(resumed, name).version == load_pupil(whole, name).version
+    assert load_restorer(resumed).version == load_restorer(whole).version
+    assert load_restorer(whole)(np.ones((1, 4, 3, 8, 8))).any()
     window = np.ones((1, 25, 8, 8, 8))
-    assert 0 < np.abs(load_pupil(whole, READER_FILE)(window) - load_model(whole)(window)).mean() < 0.1
+    change = np.abs(load_model(resumed)(window) - load_model(MODELS / NETWORK_FILE)(window)).mean()
+    assert (0 < change < 0.1) if moves_network else change == 0
+
+
+@pytest.mark.parametrize("thin_only", [False, True])
+def test_labeled_windows_beside_lessons_never_claim_slices_that_would_have_been_restored(subject, thin_only):
+    sampler = Sampler([subject], thin_only=thin_only)
+    cues = [sampler(np.random.default_rng(seed))[0][:, -1].max() for seed in range(8)]
+    assert max(cues) > 0
+    assert (max(cues) <= slice_cue(THICK_SLICE_MM)) == thin_only
 
 
 def test_a_lesson_shows_its_teacher_a_restored_window_as_it_would_a_thin_one(subject):

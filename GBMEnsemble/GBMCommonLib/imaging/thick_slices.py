@@ -16,7 +16,7 @@ from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.sharpness import THICKEST_SLICE_MM, slice_cue
 from GBMCommonLib.imaging.volume import Grid, Volume
 
-RESTORER_FILE, READER_FILE, TEACHER_KEY = "thick-network.onnx", "thick-reader.onnx", "teacher"
+RESTORER_FILE, TEACHER_KEY = "thick-network.onnx", "teacher"
 THICK_SLICE_MM = 2.5
 CELL_MULTIPLE = 4
 PARTS = 4
@@ -41,9 +41,9 @@ def slice_cautions(scan: Grid) -> Iterator[str]:
         )
 
 
-def load_pupil(network: Path, name: str) -> Model:
-    """The restorer or the reader beside a tumor network's file. One that another had taught would skew the volumes."""
-    path = network.with_name(name)
+def load_restorer(network: Path) -> Model:
+    """The restoring network beside a tumor network's file. One that was taught by another would skew the volumes."""
+    path = network.with_name(RESTORER_FILE)
     if not path.is_file() or load_model(path).metadata.get(TEACHER_KEY) != load_model(network).version:
         raise InputError(
             f"The model {path}, which thick slices need, is missing or was made for another network; "
@@ -54,7 +54,7 @@ def load_pupil(network: Path, name: str) -> Model:
 
 def restorer_for(scan: Grid, network: Path) -> Model | None:
     """The tumor network's restorer, if the scan needs one."""
-    return load_pupil(network, RESTORER_FILE) if has_thick_slices(scan) else None
+    return load_restorer(network) if has_thick_slices(scan) else None
 
 
 def restored(image: Volume, scan: Grid, model: Model) -> Volume:

@@ -71,8 +71,8 @@ class Fitting:
 
     def _take_step(self, inputs: np.ndarray, targets: Any) -> float:
         self._network.zero_grad()
-        truth = self._tensor(targets) if isinstance(targets, np.ndarray) else targets
-        loss = self._loss(self._network(self._tensor(inputs)), truth)
+        truth = as_tensor(targets, self._device) if isinstance(targets, np.ndarray) else targets
+        loss = self._loss(self._network(as_tensor(inputs, self._device)), truth)
         loss.backward()
         nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, error_if_nonfinite=True)
         # A short warm-up, a plateau, then a straight line down over the last 70 %.
@@ -87,9 +87,6 @@ class Fitting:
         self._average.update_parameters(self._network)
         return loss.item()
 
-    def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device, torch.float32, memory_format=torch.channels_last_3d)
-
     def _parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
         return {"network": self._network, "average": self._average, "adam": self._adam}
 
@@ -98,6 +95,11 @@ class Fitting:
         partial = self._checkpoint.with_suffix(".partial")
         torch.save({**state, "step": self.step, "velocities": self._velocities}, partial)
         partial.replace(self._checkpoint)
+
+
+def as_tensor(batch: np.ndarray, device: torch.device) -> torch.Tensor:
+    """A batch in the layout in which the networks train fastest."""
+    return torch.from_numpy(batch).to(device, torch.float32, memory_format=torch.channels_last_3d)
 
 
 @contextmanager

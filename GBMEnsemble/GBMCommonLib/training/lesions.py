@@ -26,6 +26,13 @@ def hazy(rng: np.random.Generator, image: np.ndarray, region: np.ndarray) -> np.
     return image - rng.uniform(0.1, 0.7) * near * np.maximum(image, 0) + halo(near) * haze
 
 
+def with_echo(rng: np.random.Generator, image: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """The image with a faint mirror image of what is bright in a region. Unlike `hazy`, it has a real tumor's grain."""
+    mirror = tuple(rng.permutation(3)[: rng.integers(1, 4)])
+    echo = np.flip(halo(region) * np.maximum(image, 0), mirror)
+    return image + rng.uniform(0.15, 0.6) * echo * np.clip(image + 1.5, 0, 1)
+
+
 def pasting_share(lesion: np.ndarray, tumor: np.ndarray) -> np.ndarray:
     """How much of each voxel another head's window may take, so that its lesion appears beside this one's tumor."""
     return halo(lesion) * (1 - halo(tumor))

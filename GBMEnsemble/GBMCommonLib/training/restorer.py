@@ -1,11 +1,10 @@
-"""The networks behind `imaging.thick_slices`, and how they are taught.
+"""The network behind `imaging.thick_slices`, and how it is taught.
 
-Their teacher is a finished tumor network, and a restored window is to get the volume that it gives the same window
-in thin slices. No label takes part, so the experts' differing habits do not pull them either way.
+Its teacher is a finished tumor network, and a restored window is to get the volume that it gives the same window
+in thin slices. No label takes part, so the experts' differing habits do not pull it either way.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from torch.nn import functional
 
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.subvoxels import SUBVOXELS
-from GBMCommonLib.imaging.thick_slices import PARTS, READER_FILE, RESTORER_FILE, TEACHER_KEY, Slices
+from GBMCommonLib.imaging.thick_slices import PARTS, RESTORER_FILE, TEACHER_KEY, Slices
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.training.fitting import Fitting
 from GBMCommonLib.training.lesions import hazy
@@ -30,10 +29,10 @@ _BLURRED_SHARE = 0.2
 _CHANNELS = 4
 _WIDTHS = (32, 48)
 _PACE = 0.4
-_READER_PACE = 0.12  # Any faster, and the reader forgets more of its teacher than it learns.
 _STEEPNESS = 2.5
 _SURPRISE_WEIGHT = 0.3
 _LIKENESS_WEIGHT = 0.1
+_TETHER_WEIGHT = 0.35
 
 
 class Restorer(Trunk):
@@ -54,22 +53,9 @@ class Restorer(Trunk):
         layers = detail.reshape(batch, PARTS, 2, 2, *cells).permute(0, 4, 1, 5, 2, 6, 3)
         return layers.reshape(batch, count * PARTS, height, width)
 
-
-class Pupil(nn.Module):
-    """A restorer, and perhaps a reader: a copy of the tumor network that learns with it and reads what it restores."""
-
-    def __init__(self, reader: UNet | None = None) -> None:
-        super().__init__()
-        self.restorer, self.reader = Restorer(), reader
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.restorer(inputs)
-
-    def export(self, path: Path, metadata: Mapping[str, str] | None = None) -> None:
-        """Write the restorer, and the reader beside it."""
-        self.restorer.export(path, metadata)
-        if self.reader:
-            self.reader.export(path.with_name(READER_FILE), metadata)
+    def export_for(self, network: Path) -> None:
+        """Write it beside the file of the tumor network that it was made for."""
+        self.export(network.with_name(RESTORER_FILE), {TEACHER_KEY: load_model(network).version})
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,49 +85,46 @@ class Teacher:
     weights: Sequence[float]
     edges: Sequence[float] = (0.0,)
 
-    def loss(self, details: torch.Tensor, lessons: Sequence[Lesson], reader: UNet | None = None) -> torch.Tensor:
-        """How far the restored windows' outlines are from the thin ones', and a little how far the images are."""
+    def loss(self, details: torch.Tensor, lessons: Sequence[Lesson], pupil: UNet | None = None) -> torch.Tensor:
+        """How far the restored windows' outlines are from the thin ones', and a little how far the images are.
+
+        A `pupil` draws both outlines itself, so it can also close the gap by ceasing to rely on what thick slices lose.
+        Its thin outlines are then tethered to the teacher's, or it could agree with itself by outlining nothing.
+        """
         self.network.to(details.device, memory_format=torch.channels_last_3d).requires_grad_(False)
         tensor = details.new_tensor
         images = [lesson.restored(detail) for lesson, detail in zip(lessons, details, strict=True)]
         inputs = [lesson.thick_inputs(image) for lesson, image in zip(lessons, images, strict=True)]
-        logits = self._logits(reader or self.network, inputs)
-        wanted = self._logits(self.network, [tensor(lesson.thin_inputs) for lesson in lessons])
+        thin_inputs = [tensor(lesson.thin_inputs) for lesson in lessons]
+        logits, wanted = (self._logits(pupil or self.network, each) for each in (inputs, thin_inputs))
+        gaps = outline_gaps(logits, wanted, self.edges)
+        if pupil:
+            gaps = gaps + _TETHER_WEIGHT * outline_gaps(wanted, self._logits(self.network, thin_inputs), self.edges)
         thin, thick = (tensor(np.stack(each)) for each in zip(*((one.thin, one.thick) for one in lessons), strict=True))
         unlikeness = _difference(torch.stack(images), thin) / _difference(thick, thin)
-        return outline_gaps(logits, wanted, self.edges).mean(0) @ tensor(self.weights) + _LIKENESS_WEIGHT * unlikeness
+        return gaps.mean(0) @ tensor(self.weights) + _LIKENESS_WEIGHT * unlikeness
 
     def _logits(self, network: UNet, inputs: list[torch.Tensor]) -> torch.Tensor:
         logits = network(torch.stack([each.movedim(0, -1) for each in inputs]).movedim(-1, 1))
         return logits[:, : SUBVOXELS * len(self.weights)]
 
 
-def fit_restorer(
-    draw: DrawLessons, teacher: Teacher, network: Path, *, steps: int, progress: Progress, with_reader: bool = False
-) -> None:
-    """Give the teacher the weights in the file `network`, and write its `Pupil` beside that."""
+def lesson_batch(draw: DrawLessons, rng: np.random.Generator) -> tuple[np.ndarray, Sequence[Lesson]]:
+    """A restorer's inputs, and the lessons that they come from."""
+    lessons = draw(rng, Storage.draw_thick(rng))
+    return np.stack([lesson.slices.inputs(lesson.thick) for lesson in lessons]), lessons
 
-    def batch(rng: np.random.Generator) -> tuple[np.ndarray, Sequence[Lesson]]:
-        lessons = draw(rng, Storage.draw_thick(rng))
-        return np.stack([lesson.slices.inputs(lesson.thick) for lesson in lessons]), lessons
 
+def fit_restorer(draw: DrawLessons, teacher: Teacher, network: Path, *, steps: int, progress: Progress) -> None:
+    """Give the teacher the weights in the file `network`, and write its restorer beside that."""
     teacher.network.load(network)
     version = load_model(network).version
-    checkpoint = network.with_name(f"pupil-{version}.checkpoint")
+    checkpoint = network.with_name(f"restorer-{version}.checkpoint")
     torch.manual_seed(0)
-    pupil = Pupil(deepcopy(teacher.network) if with_reader else None)
-    loss, pace = partial(teacher.loss, reader=pupil.reader), _READER_PACE if with_reader else _PACE
-    fitting = Fitting(pupil, loss, steps=steps, checkpoint=checkpoint, pace=pace)
-    fitting.run(batch, progress=lambda share, message: progress(share, f"Thick slices: {message}"))
+    fitting = Fitting(Restorer(), teacher.loss, steps=steps, checkpoint=checkpoint, pace=_PACE)
+    fitting.run(partial(lesson_batch, draw), progress=lambda share, text: progress(share, f"Thick slices: {text}"))
     fitting.export(network.with_name(RESTORER_FILE), {TEACHER_KEY: version})
     checkpoint.unlink()
-
-
-def write_idle_pupil(network: Path, reader: UNet | None = None) -> None:
-    """One that has learned nothing, beside the file of a tumor network that is to read thick slices unaided."""
-    if reader:
-        reader.load(network)
-    Pupil(reader).export(network.with_name(RESTORER_FILE), {TEACHER_KEY: load_model(network).version})
 
 
 def made_harder(
@@ -156,12 +139,14 @@ def made_harder(
 def outline_gaps(logits: torch.Tensor, wanted: torch.Tensor, edges: Sequence[float]) -> torch.Tensor:
     """For each window and class of folded logits, how far the outlines' volumes differ, and the confidence."""
     logits, wanted = (tensor.movedim(1, -1).unflatten(-1, (-1, SUBVOXELS)).contiguous() for tensor in (logits, wanted))
-    surprise = functional.binary_cross_entropy_with_logits(logits, wanted.sigmoid(), reduction="none").sum((1, 2, 3, 5))
+    chances = wanted.detach().sigmoid()
+    surprise = functional.binary_cross_entropy_with_logits(logits, chances, reduction="none").sum((1, 2, 3, 5))
     gaps = []
     for edge in edges:
         found, true = ((_STEEPNESS * (tensor - edge)).sigmoid().sum(-1).movedim(-1, 1) for tensor in (logits, wanted))
-        size = (found.detach() + true).sum((2, 3, 4)) + SLIGHT_VOXELS
-        gaps.append((disagreement(found - true) + _SURPRISE_WEIGHT * surprise) / size)
+        # Where both outlines can move, a fixed size would reward dropping all that is faint from both.
+        size = (found + true if wanted.requires_grad else found.detach() + true).sum((2, 3, 4)) + SLIGHT_VOXELS
+        gaps.append(disagreement(found - true) / size + _SURPRISE_WEIGHT * surprise / size.detach())
     return torch.stack(gaps).mean(0)
 
 

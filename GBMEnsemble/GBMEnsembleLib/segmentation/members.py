@@ -9,11 +9,12 @@ import numpy as np
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.model import load_model
 from GBMCommonLib.imaging.resampling import rescale
+from GBMCommonLib.imaging.thick_slices import RESTORER_FILE, restorer_for
 from GBMCommonLib.imaging.volume import Volume, bounding_box, clipped_box
 from GBMCommonLib.progress import Progress, silent
 from GBMEnsembleLib.segmentation import fuzzy, growcut, network, svm
 from GBMEnsembleLib.segmentation.marks import Marks
-from GBMEnsembleLib.segmentation.methods import METHODS, MODELS, Method
+from GBMEnsembleLib.segmentation.methods import METHODS, MODELS, NETWORK_FILE, Method
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.region import Member, Region
 
@@ -27,8 +28,8 @@ _SURROUND_MM = 5
 def load_models(scan: PreparedScan, method: Method, models: Path = MODELS) -> dict[str, str]:
     """Read the models that a method needs for a scan, and return their checksums by file name."""
     versions = {name: load_model(models / name).version for name in method.model_files}
-    if method.led_by_network:
-        versions |= {name: model.version for name, model in network.pupils(scan, models).items()}
+    if method.led_by_network and (restorer := restorer_for(scan.scan.grid, models / NETWORK_FILE)):
+        versions[RESTORER_FILE] = restorer.version
     return versions
 
 

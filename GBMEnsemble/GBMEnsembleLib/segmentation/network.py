@@ -1,7 +1,6 @@
 """The seeded network, in a window that grows until it holds the tumor."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.special import expit, logit
@@ -9,12 +8,11 @@ from scipy.special import expit, logit
 from GBMCommonLib.imaging.measures import label_lesions
 from GBMCommonLib.imaging.model import Model, load_model
 from GBMCommonLib.imaging.subvoxels import unfold
-from GBMCommonLib.imaging.thick_slices import READER_FILE, RESTORER_FILE, has_thick_slices, load_pupil
+from GBMCommonLib.imaging.thick_slices import restorer_for
 from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation.methods import NETWORK_FILE
 from GBMEnsembleLib.segmentation.network_frame import along_scan, framed, image_in
 from GBMEnsembleLib.segmentation.network_inputs import WINDOW_MULTIPLE, network_inputs
-from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.region import Region
 
 # The window is sized like those of training: the tumor and a little around it.
@@ -45,18 +43,12 @@ def confidence(region: Region, *, second_look: bool = False) -> Volume:
     return logits.with_array(expit(logits.array))
 
 
-def pupils(scan: PreparedScan, models: Path) -> dict[str, Model]:
-    """The models that stand in for the network on this scan, by file name. Thin slices need none."""
-    names = (RESTORER_FILE, READER_FILE) if has_thick_slices(scan.scan.grid) else ()
-    return {name: load_pupil(models / NETWORK_FILE, name) for name in names}
-
-
 def _model(region: Region) -> Model:
-    return pupils(region.scan, region.models).get(READER_FILE) or load_model(region.models / NETWORK_FILE)
+    return load_model(region.models / NETWORK_FILE)
 
 
 def _restorer(region: Region) -> Model | None:
-    return pupils(region.scan, region.models).get(RESTORER_FILE)
+    return restorer_for(region.scan.scan.grid, region.models / NETWORK_FILE)
 
 
 def _in_growing_window(region: Region) -> Volume:

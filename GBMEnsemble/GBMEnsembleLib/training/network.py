@@ -1,7 +1,6 @@
 """Fitting the seeded networks."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -9,7 +8,7 @@ import torch
 from GBMCommonLib.progress import Progress
 from GBMCommonLib.training.fitting import Fitting
 from GBMCommonLib.training.losses import twin_loss
-from GBMCommonLib.training.restorer import Teacher, fit_restorer, write_idle_pupil
+from GBMCommonLib.training.restorer import Teacher, fit_restorer
 from GBMCommonLib.training.unet import UNet
 from GBMEnsembleLib.segmentation.network_inputs import GUIDANCE_CHANNELS, IMAGES
 from GBMEnsembleLib.training.samples import Sampler, Subject
@@ -33,10 +32,9 @@ def fit_network(
 ) -> None:
     """Train without the held-out cases, write `fold_model`, then go on with all cases and write `final_model`.
 
-    One run thus gives both the out-of-fold predictions that the ensemble's weights need and the network to ship.
+    One run thus gives both the out-of-fold predictions that the ensemble's weights need and the network to steady.
     """
-    loss = partial(twin_loss, weights=_CLASS_WEIGHTS)
-    fitting = Fitting(_new_network(), loss, steps=steps, checkpoint=fold_model.with_suffix(".checkpoint"))
+    fitting = Fitting(_new_network(), label_loss, steps=steps, checkpoint=fold_model.with_suffix(".checkpoint"))
     if not fold_model.exists():
         fitting.run(Sampler(subjects), until=round(steps * _HELD_OUT_SHARE_OF_STEPS), progress=progress)
         fitting.export(fold_model)
@@ -45,14 +43,18 @@ def fit_network(
 
 
 def fit_thick_network(subjects: Sequence[Subject], network: Path, *, steps: int, progress: Progress) -> None:
-    """Teach one network to restore thick slices, and a copy of the one in the file `network` to read them."""
-    teacher = Teacher(_new_network(), (1.0,), _EDGE_LOGITS)
-    fit_restorer(Lessons(Sampler(subjects)), teacher, network, steps=steps, progress=progress, with_reader=True)
+    """Teach a network to restore thick slices for the one in the file `network`, which stays as it is."""
+    fit_restorer(Lessons(Sampler(subjects)), new_teacher(), network, steps=steps, progress=progress)
 
 
-def write_idle_thick_network(network: Path) -> None:
-    """Let the network in the file read thick slices as they are."""
-    write_idle_pupil(network, _new_network())
+def label_loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    """The loss on a `Sampler`'s windows."""
+    return twin_loss(logits, targets, _CLASS_WEIGHTS)
+
+
+def new_teacher() -> Teacher:
+    """A teacher whose weights are yet to be loaded."""
+    return Teacher(_new_network(), (1.0,), _EDGE_LOGITS)
 
 
 def _new_network() -> UNet:

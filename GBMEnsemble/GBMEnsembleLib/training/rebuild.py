@@ -6,22 +6,25 @@ from pathlib import Path
 from GBMCommonLib.errors import InputError
 from GBMCommonLib.progress import Progress, portion
 from GBMCommonLib.training.cases import Case, split_off_fold
+from GBMCommonLib.training.restorer import Restorer
 from GBMCommonLib.training.resuming import claim_setting
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.members import paper_region
 from GBMEnsembleLib.segmentation.methods import NETWORK_FILE
 from GBMEnsembleLib.training.labeled import LabeledScan
-from GBMEnsembleLib.training.network import fit_network, fit_thick_network, write_idle_thick_network
+from GBMEnsembleLib.training.network import fit_network, fit_thick_network
 from GBMEnsembleLib.training.reader import protocol_marks
 from GBMEnsembleLib.training.samples import Subject
+from GBMEnsembleLib.training.steadying import steady_network
 from GBMEnsembleLib.training.svm import draw_examples, fit_svm
 from GBMEnsembleLib.training.weights import fit_weights, read_out_of_fold
 
 FOLD_FOLDER = "out-of-fold"
+_FIRST_STAGE_FILE = "first-stage.onnx"
 
 
 def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps: int, progress: Progress) -> None:
-    """Write those of the `svm`, `network`, `thick-network` and `weights` models that are named.
+    """Write those of the `svm`, `network` (which includes the next), `thick-network` and `weights` that are named.
 
     The first two are also fitted without every fourth case, into a subfolder; the weights are learned from what those
     copies make of the cases that they have not seen.
@@ -45,11 +48,18 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
             *split_off_fold(subjects),
             steps=steps,
             fold_model=fold / NETWORK_FILE,
-            final_model=folder / NETWORK_FILE,
-            progress=portion(progress, 0.05, 0.75),
+            final_model=fold / _FIRST_STAGE_FILE,
+            progress=portion(progress, 0.05, 0.5),
         )
-    if networks:  # It is fitted to the network, so a new network needs a new one.
-        fit_thick_network(subjects, folder / NETWORK_FILE, steps=steps // 2, progress=portion(progress, 0.75, 0.95))
+        steady_network(
+            subjects,
+            fold / _FIRST_STAGE_FILE,
+            folder / NETWORK_FILE,
+            steps=steps // 2,
+            progress=portion(progress, 0.5, 0.95),
+        )
+    elif "thick-network" in models:
+        fit_thick_network(subjects, folder / NETWORK_FILE, steps=steps // 2, progress=portion(progress, 0.05, 0.95))
     if "weights" in models:
         _rebuild_weights(split_off_fold(cases)[1], folder, portion(progress, 0.95, 1))
     progress(1, "Done")
@@ -67,7 +77,7 @@ def _rebuild_svm(cases: Sequence[Case], folder: Path, progress: Progress) -> Non
 
 def _rebuild_weights(cases: Sequence[Case], folder: Path, progress: Progress) -> None:
     readings = []
-    write_idle_thick_network(folder / FOLD_FOLDER / NETWORK_FILE)  # The real one has seen the held-out cases.
+    Restorer().export_for(folder / FOLD_FOLDER / NETWORK_FILE)  # An idle one: the real one has seen these cases.
     for number, case in enumerate(map(LabeledScan.of, cases)):
         progress(number / len(cases), "Weighing the members")
         readers = [protocol_marks(case.rng, case.tumor) for _ in range(2)]

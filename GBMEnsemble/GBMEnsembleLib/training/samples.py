@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.sharpness import slice_cue
-from GBMCommonLib.imaging.thick_slices import THICK_SLICE_MM
+from GBMCommonLib.imaging.thick_slices import THICK_SLICE_MM, is_thick
 from GBMCommonLib.imaging.volume import Grid, Volume, bounding_box
 from GBMCommonLib.training.augmentation import cut_window, random_pose, random_warp, smooth_field
 from GBMCommonLib.training.lesions import faded, pasting_share
@@ -30,6 +30,7 @@ _WARPED_SHARE = 0.4
 _SATELLITE_SHARE = 0.1
 _FADED_SHARE = 0.3
 _SKULL_SHARE = 0.25
+_SCALE_DOUBT = 0.13
 _NARROWER_SPREAD = (0.01, 0.07)  # Slices of 5 mm take this much off the spread by which a scan is scaled.
 
 
@@ -59,17 +60,21 @@ class Subject:
 
 
 class Sampler:
-    """Draws a window with its own pose, scanner and reader, and its twin."""
+    """Draws a window with its own pose, scanner and reader, and its twin.
 
-    def __init__(self, subjects: Sequence[Subject]) -> None:
-        self._subjects = subjects
+    With `thin_only`, neither has slices thick enough to be restored.
+    """
+
+    def __init__(self, subjects: Sequence[Subject], *, thin_only: bool = False) -> None:
+        self._subjects, self._thin_only = subjects, thin_only
 
     def __call__(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         scene, marks, interpolated = self.scene(rng, window_shape(rng))
         twin = Twin.draw(rng, marks.grid.shape, (True, True, True))
         other, other_marks = twin.cut(scene), marks.on(twin.grid(marks.grid))
-        storage = Storage.draw(rng, THICK_SLICE_SHARES[0], interpolated, marks.ends.axis)
-        other_storage = Storage.draw(rng, THICK_SLICE_SHARES[1], interpolated + twin.interpolated, marks.ends.axis)
+        other[IMAGE] = _on_another_scale(rng, other)
+        storage = self._storage(rng, THICK_SLICE_SHARES[0], interpolated, marks.ends.axis)
+        other_storage = self._storage(rng, THICK_SLICE_SHARES[1], interpolated + twin.interpolated, marks.ends.axis)
         inputs = [
             network_inputs(*stored(rng, scene, marks, storage), storage.slice_mm),
             network_inputs(*stored(rng, other, other_marks, other_storage), other_storage.slice_mm),
@@ -97,6 +102,13 @@ class Sampler:
         ends = replace(marks.ends, axis=slice_axis)
         marks = Marks(Grid.axial(shape), marks.tumor[:, order], marks.background[:, order], ends)
         return scene, marks, interpolated
+
+    def _storage(self, rng: np.random.Generator, thick_share: float, interpolations: int, axis: int) -> Storage:
+        storage = Storage.draw(rng, thick_share, interpolations, axis)
+        if self._thin_only and is_thick(storage.slice_mm):
+            storage = Storage.draw(rng, 0, interpolations, axis)
+            return replace(storage, slice_mm=max(rng.uniform(0, THICK_SLICE_MM), 1), phase=rng.random())
+        return storage
 
     def _window(self, rng: np.random.Generator, subject: Subject, shape: tuple[int, ...]) -> tuple[np.ndarray, bool]:
         """The subject's stack around its tumor, and whether it had to be interpolated."""
@@ -131,6 +143,12 @@ def stored(rng: np.random.Generator, scene: np.ndarray, marks: Marks, storage: S
         low, high = np.add(marks.ends.limits, slack * (-1, 1))
         marks = replace(marks, ends=replace(marks.ends, limits=(low, high)))
     return image, marks
+
+
+def _on_another_scale(rng: np.random.Generator, scene: np.ndarray) -> np.ndarray:
+    """The scene's image, had its levels been measured in another part of the brain, as they are on a slab."""
+    gain, offset = rng.normal(0, _SCALE_DOUBT, 2)
+    return np.where(scene[-1] < 0.01, scene[IMAGE] * float(np.exp(gain)) + float(offset), scene[IMAGE])
 
 
 def _pose(rng: np.random.Generator) -> np.ndarray:

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 
 from GBMCommonLib.imaging.sharpness import amount_to_standard, sharpened
+from GBMCommonLib.training.lesions import with_echo
 from GBMCommonLib.training.restorer import Lesson, folded, made_harder
 from GBMCommonLib.training.storage import Storage
 from GBMEnsembleLib.segmentation.network_inputs import GUIDANCE_CHANNELS, network_inputs, scaled_twice, seed_level
 from GBMEnsembleLib.training.samples import CORE, IMAGE, Sampler, stored, window_shape
 
 _PAINTED_SHARE = 0.2
+_ECHO_SHARE = 0.35
 _COARSE_SHARE = 0.1
 _PIXELS_MM = (1.2, 3)
 _SHARPENING_SHARE = 0.55  # A window around a tumor loses more sharpness to slicing than the middle of the brain does.
@@ -30,6 +32,8 @@ class Lessons:
     def _lesson(self, rng: np.random.Generator, shape: tuple[int, ...], slicing: Storage) -> Lesson:
         scene, marks, interpolated = self.sampler.scene(rng, shape, _PAINTED_SHARE)
         inside = scene[-1] < 0.01
+        if rng.random() < _ECHO_SHARE:
+            scene[IMAGE] = with_echo(rng, scene[IMAGE], scene[CORE])
         scene[IMAGE] = made_harder(rng, scene[IMAGE], scene[CORE], inside, marks.ends.axis)
         storage = Storage.draw(rng, 0, interpolated)
         pixel_mm = min(rng.uniform(*_PIXELS_MM), slicing.slice_mm) if rng.random() < _COARSE_SHARE else 1
