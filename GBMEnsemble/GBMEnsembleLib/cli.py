@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     train = commands.add_parser("train", help="rebuild the models from labeled cases")
     add_case_options(train)
     train.add_argument("--only", choices=_TRAINABLE, nargs="+", default=_TRAINABLE, help="default: all")
-    train.add_argument("--steps", type=int, default=24000, help="the network's training steps; default: %(default)s")
+    train.add_argument("--steps", type=int, default=24000, help="of the network's first stage; default: %(default)s")
     train.set_defaults(run=_train)
     return run_command(parser, argv)
 

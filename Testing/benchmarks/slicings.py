@@ -1,4 +1,4 @@
-"""The seeded volume in thick slices of many kinds. One slicing of a few cases is too much a matter of luck."""
+"""The seeded volume in slices of many kinds, and on a slab. One slicing of a few cases is too much luck."""
 
 from dataclasses import replace
 

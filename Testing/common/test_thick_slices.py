@@ -10,6 +10,7 @@ from GBMCommonLib.imaging.resampling import rescale
 from GBMCommonLib.imaging.subvoxels import fold
 from GBMCommonLib.imaging.thick_slices import PARTS, Slices, has_thick_slices, restored
 from GBMCommonLib.imaging.volume import Grid, Volume
+from GBMCommonLib.training import restorer
 from GBMCommonLib.training.lesions import hazy, with_echo
 from GBMCommonLib.training.restorer import Lesson, Restorer, outline_gaps
 from GBMCommonLib.training.rims import with_painted_rim
@@ -87,11 +88,15 @@ def test_a_lesson_minds_a_wider_rim_more_than_a_displaced_one():
     assert same < displaced < wider
 
 
-def test_a_pupil_gains_nothing_by_dropping_a_lesion_on_which_its_two_outlines_agree():
-    agreed = torch.zeros((), requires_grad=True)
-    thick, thin = (torch.maximum(rim(12, outer_mm), rim(-9, 7) + agreed) for outer_mm in (16, 15))
-    outline_gaps(thick, thin, (0,)).sum().backward()
-    assert agreed.grad < 0
+def test_a_pupil_is_told_that_dropping_a_lesion_from_both_outlines_widens_their_gap(monkeypatch):
+    def gap(lesion_logit):
+        thick, thin = (torch.maximum(rim(12, outer_mm), rim(-9, 7) + lesion_logit).double() for outer_mm in (16, 15))
+        return outline_gaps(thick, thin, (0,)).sum()
+
+    monkeypatch.setattr(restorer, "_SURPRISE_WEIGHT", 0)
+    lesion_logit = torch.zeros((), requires_grad=True)
+    gap(lesion_logit).backward()
+    assert 0 > lesion_logit.grad.item() == pytest.approx((gap(0.05) - gap(-0.05)).item() / 0.1, rel=0.01)
 
 
 @pytest.mark.parametrize("seed", range(5))

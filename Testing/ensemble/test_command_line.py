@@ -5,13 +5,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from GBMCommonLib.errors import InputError
 from GBMCommonLib.imaging.files import read_volume, write_volume
 from GBMCommonLib.imaging.measures import volume_ml
 from GBMCommonLib.imaging.phantom import Tumor, synthetic_head
+from GBMCommonLib.imaging.thick_slices import load_restorer
 from GBMEnsembleLib.cli import main
 from GBMEnsembleLib.segmentation.methods import MODELS
 from GBMEnsembleLib.segmentation.seeds import Seeds, write_seeds
 
+ONLY_RESTORER = ("--only", "thick-network")
 ALWAYS = {"labels.nii.gz", "segmentation.seg.nrrd", "confidence.nii.gz", "summary.json", "outline.png"}
 OF_THE_ENSEMBLE = {"disagreement.nii.gz", *(f"confidence-{m}.nii.gz" for m in ("fuzzy", "growcut", "svm", "network"))}
 
@@ -120,6 +123,21 @@ def test_a_center_can_retrain_every_model_and_use_the_result(labeled_cases, inpu
 
     assert run("train", labeled_cases, "--labels", "native", "--out", models, "--steps", 6) == 1
     assert "other steps" in capsys.readouterr().err
+
+    restorer = (models / "thick-network.onnx").read_bytes()
+    (models / "thick-network.onnx").unlink()
+    assert run("train", labeled_cases, "--labels", "native", "--out", models, "--steps", 4, *ONLY_RESTORER) == 0
+    assert (models / "thick-network.onnx").read_bytes() == restorer
+
+
+def test_a_restorer_that_was_made_for_a_reader_is_refused_until_it_is_trained_again(labeled_cases, tmp_path):
+    models = shutil.copytree(MODELS, tmp_path / "models")
+    shutil.copy(models / "thick-network.onnx", models / "thick-reader.onnx")  # It names the same teacher.
+    with pytest.raises(InputError, match=r"made for another network.*--only thick-network"):
+        load_restorer(models / "network.onnx")
+    assert run("train", labeled_cases, "--labels", "native", "--out", models, "--steps", 2, *ONLY_RESTORER) == 0
+    assert load_restorer(models / "network.onnx").version != load_restorer(MODELS / "network.onnx").version
+    assert (models / "network.onnx").read_bytes() == (MODELS / "network.onnx").read_bytes()
 
 
 @pytest.mark.parametrize("steps", [-5, 0, 1])

@@ -1,6 +1,7 @@
 """Thick slices are restored before the seeded network reads them."""
 
 import shutil
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMCommonLib.progress import silent
 from GBMCommonLib.training import fitting
 from GBMCommonLib.training.cases import Case
-from GBMCommonLib.training.restorer import Restorer
+from GBMCommonLib.training.restorer import Restorer, lesson_batch
 from GBMCommonLib.training.storage import Storage
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.methods import MODELS, NETWORK_FILE
@@ -25,7 +26,7 @@ from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
 from GBMEnsembleLib.segmentation.seeds import Seeds
 from GBMEnsembleLib.training.labeled import LabeledScan
-from GBMEnsembleLib.training.network import fit_thick_network
+from GBMEnsembleLib.training.network import fit_thick_network, new_teacher
 from GBMEnsembleLib.training.samples import Sampler, Subject
 from GBMEnsembleLib.training.steadying import steady_network
 from GBMEnsembleLib.training.thick import Lessons
@@ -145,6 +146,17 @@ def test_labeled_windows_beside_lessons_never_claim_slices_that_would_have_been_
     cues = [sampler(np.random.default_rng(seed))[0][:, -1].max() for seed in range(8)]
     assert max(cues) > 0
     assert (max(cues) <= slice_cue(THICK_SLICE_MM)) == thin_only
+
+
+def test_a_pupil_cannot_agree_with_itself_by_outlining_nothing(subject):
+    teacher = new_teacher()
+    teacher.network.load(MODELS / NETWORK_FILE)
+    faithful, blind = deepcopy(teacher.network), deepcopy(teacher.network)
+    torch.nn.init.constant_(blind.offsets.bias, -100)
+    inputs, lessons = lesson_batch(Lessons(Sampler([subject])), np.random.default_rng(0))
+    with torch.no_grad():
+        details = Restorer()(torch.from_numpy(inputs).float())
+        assert teacher.loss(details, lessons, blind) > 2 * teacher.loss(details, lessons, faithful)
 
 
 def test_a_lesson_shows_its_teacher_a_restored_window_as_it_would_a_thin_one(subject):

@@ -17,6 +17,9 @@ from GBMCommonLib.imaging.sharpness import THICKEST_SLICE_MM, slice_cue
 from GBMCommonLib.imaging.volume import Grid, Volume
 
 RESTORER_FILE, TEACHER_KEY = "thick-network.onnx", "teacher"
+RETIRED_READER_FILE = "thick-reader.onnx"
+"""Release 0.8.0 made its seeded restorer for this copy of the network, and not for the network that it names."""
+
 THICK_SLICE_MM = 2.5
 CELL_MULTIPLE = 4
 PARTS = 4
@@ -42,14 +45,18 @@ def slice_cautions(scan: Grid) -> Iterator[str]:
 
 
 def load_restorer(network: Path) -> Model:
-    """The restoring network beside a tumor network's file. One that was taught by another would skew the volumes."""
+    """The restoring network beside a tumor network's file. One that was made for another would skew the volumes."""
     path = network.with_name(RESTORER_FILE)
-    if not path.is_file() or load_model(path).metadata.get(TEACHER_KEY) != load_model(network).version:
+    if not _names_as_teacher(path, network) or _names_as_teacher(network.with_name(RETIRED_READER_FILE), network):
         raise InputError(
             f"The model {path}, which thick slices need, is missing or was made for another network; "
             "repeat the train command with --only thick-network."
         )
     return load_model(path)
+
+
+def _names_as_teacher(path: Path, network: Path) -> bool:
+    return path.is_file() and load_model(path).metadata.get(TEACHER_KEY) == load_model(network).version
 
 
 def restorer_for(scan: Grid, network: Path) -> Model | None:

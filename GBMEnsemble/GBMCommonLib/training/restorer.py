@@ -1,7 +1,7 @@
 """The network behind `imaging.thick_slices`, and how it is taught.
 
-Its teacher is a finished tumor network, and a restored window is to get the volume that it gives the same window
-in thin slices. No label takes part, so the experts' differing habits do not pull it either way.
+A restored window is to get the volume that a trained tumor network gives the same window in thin slices. A lesson has
+no label, so the experts' differing habits do not pull it either way.
 """
 
 from collections.abc import Callable, Sequence

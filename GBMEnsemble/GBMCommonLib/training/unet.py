@@ -44,19 +44,21 @@ class Trunk(nn.Module):
 
     def export(self, path: Path, metadata: Mapping[str, str] | None = None) -> None:
         """Write the network as ONNX, for windows of any valid size."""
+        partial = path.with_suffix(".partial")  # Training that resumes takes any file at `path` for a finished one.
         torch.onnx.export(
             self,
             (torch.zeros(1, self.channels, 16, 16, 16),),
-            str(path),
+            str(partial),
             input_names=["inputs"],
             output_names=["outputs"],
             dynamic_axes={"inputs": {2: "depth", 3: "height", 4: "width"}},
             opset_version=17,
             dynamo=False,
         )
-        model = onnx.load(path)
+        model = onnx.load(partial)
         onnx.helper.set_model_props(model, dict(metadata or {}))
-        onnx.save(model, path)
+        onnx.save(model, partial)
+        partial.replace(path)
 
 
 class UNet(Trunk):

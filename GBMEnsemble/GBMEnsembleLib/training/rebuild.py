@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from GBMCommonLib.errors import InputError
+from GBMCommonLib.imaging.thick_slices import RETIRED_READER_FILE
 from GBMCommonLib.progress import Progress, portion
 from GBMCommonLib.training.cases import Case, split_off_fold
 from GBMCommonLib.training.restorer import Restorer
@@ -20,14 +21,14 @@ from GBMEnsembleLib.training.svm import draw_examples, fit_svm
 from GBMEnsembleLib.training.weights import fit_weights, read_out_of_fold
 
 FOLD_FOLDER = "out-of-fold"
-_FIRST_STAGE_FILE = "first-stage.onnx"
+_FIRST_STAGE_FILE = Path(FOLD_FOLDER, "first-stage.onnx")
 
 
 def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps: int, progress: Progress) -> None:
     """Write those of the `svm`, `network` (which includes the next), `thick-network` and `weights` that are named.
 
-    The first two are also fitted without every fourth case, into a subfolder; the weights are learned from what those
-    copies make of the cases that they have not seen.
+    The SVM and the network's first stage are also fitted without every fourth case, into a subfolder; the weights are
+    learned from what those copies make of the cases that they have not seen.
     """
     if len(cases) < 4:
         raise InputError(f"Training needs at least four cases, and has {len(cases)}; add more.")
@@ -41,25 +42,8 @@ def rebuild(cases: Sequence[Case], folder: Path, models: Collection[str], steps:
         claim_setting(fold, "steps", steps)
     if "svm" in models:
         _rebuild_svm(cases, folder, portion(progress, 0, 0.05))
-    progress(0.05, "Reading the cases")
-    subjects = [Subject.of(LabeledScan.of(case)) for case in cases] if networks else []
-    if "network" in models:
-        fit_network(
-            *split_off_fold(subjects),
-            steps=steps,
-            fold_model=fold / NETWORK_FILE,
-            final_model=fold / _FIRST_STAGE_FILE,
-            progress=portion(progress, 0.05, 0.5),
-        )
-        steady_network(
-            subjects,
-            fold / _FIRST_STAGE_FILE,
-            folder / NETWORK_FILE,
-            steps=steps // 2,
-            progress=portion(progress, 0.5, 0.95),
-        )
-    elif "thick-network" in models:
-        fit_thick_network(subjects, folder / NETWORK_FILE, steps=steps // 2, progress=portion(progress, 0.05, 0.95))
+    if networks:
+        _rebuild_networks(cases, folder, networks, steps, portion(progress, 0.05, 0.95))
     if "weights" in models:
         _rebuild_weights(split_off_fold(cases)[1], folder, portion(progress, 0.95, 1))
     progress(1, "Done")
@@ -73,6 +57,22 @@ def _rebuild_svm(cases: Sequence[Case], folder: Path, progress: Progress) -> Non
         examples.append(draw_examples(case.rng, region, case.tumor))
     fit_svm(split_off_fold(examples)[0], folder / FOLD_FOLDER / "svm.onnx")
     fit_svm(examples, folder / "svm.onnx")
+
+
+def _rebuild_networks(
+    cases: Sequence[Case], folder: Path, models: Collection[str], steps: int, progress: Progress
+) -> None:
+    progress(0, "Reading the cases")
+    subjects = [Subject.of(LabeledScan.of(case)) for case in cases]
+    network, fold, first = folder / NETWORK_FILE, folder / FOLD_FOLDER / NETWORK_FILE, folder / _FIRST_STAGE_FILE
+    if "network" in models and not first.exists():
+        kept, held_out = split_off_fold(subjects)
+        fit_network(kept, held_out, steps=steps, fold_model=fold, final_model=first, progress=portion(progress, 0, 0.5))
+    if first.exists():
+        steady_network(subjects, first, network, steps=steps // 2, progress=portion(progress, 0.5, 1))
+    else:  # The network came from elsewhere, and is to stay as it is.
+        fit_thick_network(subjects, network, steps=steps // 2, progress=progress)
+    (folder / RETIRED_READER_FILE).unlink(missing_ok=True)
 
 
 def _rebuild_weights(cases: Sequence[Case], folder: Path, progress: Progress) -> None:

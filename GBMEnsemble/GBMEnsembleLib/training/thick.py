@@ -1,4 +1,4 @@
-"""Lessons for the networks that restore and read thick slices for the seeded one."""
+"""Lessons for the seeded network and its restorer of thick slices."""
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
