@@ -1,3 +1,3 @@
 """What both GBMVolumetry modules use."""
 
-__version__ = "0.8.0"
+__version__ = "0.9.0"

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from compartments.changes import SAME_HEAD
+from compartments.changes import SAME_HEAD, slab
 from GBMCommonLib.imaging.files import read_scan
 from GBMEnsembleLib.segmentation.pipeline import segment
 from GBMEnsembleLib.segmentation.prepared import PreparedScan
@@ -41,3 +41,14 @@ def test_tumors_down_to_two_milliliters_keep_their_volume_in_thick_slices(real_d
     tolerance, sliced = SAME_HEAD["5 mm slices"]
     thin_ml, thick_ml = (segment(PreparedScan(each), seeds).volume_ml for each in (scan, sliced(scan)))
     assert thick_ml == pytest.approx(thin_ml, rel=tolerance)
+
+
+FAINT = pytest.param("BraTS2021_00014", marks=pytest.mark.xfail(strict=True, reason="It grows by a sixth on a slab."))
+
+
+@pytest.mark.parametrize("name", ["BraTS2021_00003", "BraTS2021_00011", "BraTS2021_00495", FAINT])
+def test_a_slab_that_holds_the_tumor_gives_the_whole_brains_volume(real_data, name):
+    scan = read_scan(real_data / "cases" / name / "t1c.nii.gz")
+    seeds = read_seeds(real_data / "seeds" / f"{name}.a.mrk.json")
+    whole_ml, slab_ml = (segment(PreparedScan(each), seeds).volume_ml for each in (scan, slab(scan, seeds.ends_lps_mm)))
+    assert slab_ml == pytest.approx(whole_ml, rel=0.05)
