@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from compartments.changes import moved
+from compartments.changes import moved, slab
 from GBMCommonLib.imaging.resampling import resample
-from GBMCommonLib.imaging.volume import Grid, Volume, clipped_box
+from GBMCommonLib.imaging.volume import Grid, Volume
 from GBMEnsembleLib.segmentation import network
 from GBMEnsembleLib.segmentation.marks import Marks
 from GBMEnsembleLib.segmentation.methods import MODELS
@@ -75,11 +75,9 @@ def test_a_slightly_tilted_scan_is_not_resampled(a_real_case):
 
 
 def test_the_window_does_not_follow_a_cut_tumor_out_of_an_oblique_slab(a_real_case, an_oblique_copy):
-    seeds, whole = Seeds(a_real_case[2].tumor_lps_mm), an_oblique_copy.scan
-    heights = whole.grid.to_index(seeds.tumor_lps_mm)[:, 0]
-    slab = whole.cropped(clipped_box((heights.min() - 3, 0, 0), (heights.max() + 3, 999, 999), whole.grid.shape))
+    seeds = Seeds(a_real_case[2].tumor_lps_mm)
     sizes = [
         network.confidence(Region(scan, Marks.of(seeds, scan.scan.grid), MODELS)).array.size
-        for scan in (an_oblique_copy, PreparedScan(slab))
+        for scan in (an_oblique_copy, PreparedScan(slab(an_oblique_copy.scan, seeds.tumor_lps_mm)))
     ]
     assert sizes[1] < 1.5 * sizes[0]
